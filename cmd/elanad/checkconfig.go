@@ -1,0 +1,37 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"os"
+
+	"elanad/internal/config"
+	"elanad/internal/measure"
+)
+
+type checkConfigCommand struct {
+	File string `arg:"" help:"The configuration file."`
+}
+
+func (c *checkConfigCommand) Run() error {
+	probes, err := config.Load(c.File)
+	if err != nil {
+		return err
+	}
+	for _, p := range probes {
+		budget := p.Budget()
+		line := fmt.Sprintf("%s: every %v, %s tokens a day", p.Spec.Name, p.Interval(), measure.FormatCount(int(math.Round(budget.TokensPerDay()))))
+		if budget.CostPerMonth != nil {
+			line += fmt.Sprintf(", costing %.2f a month", *budget.CostPerMonth)
+		}
+		if p.Pods != nil {
+			line += ", for each pod"
+		}
+		fmt.Println(line)
+		for _, warning := range p.Warnings() {
+			fmt.Fprintf(os.Stderr, "warning: %s: %s\n", p.Spec.Name, warning)
+		}
+	}
+	_, err = fmt.Println("The configuration is valid.")
+	return err
+}

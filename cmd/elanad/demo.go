@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"elanad/internal/config"
+	"elanad/internal/daemon"
+	"elanad/internal/power"
+	"elanad/internal/sim"
+)
+
+type demoCommand struct {
+	webFlags
+	logFlags
+}
+
+const demoConfig = `
+defaults: {url: %q, interval: 3s}
+probes:
+  - {name: simulated-chat, prompt_tokens: 512, output_tokens: 64, slo: {ttft: 200ms, tpot: 20ms, ttlt: 2s}}
+  - {name: simulated-summary, prompt_tokens: 3000, output_tokens: 32, slo: {ttft: 600ms, tpot: 20ms}}
+`
+
+func (c *demoCommand) Run(ctx context.Context) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	gpu := sim.NewGPU(sim.Datacenter)
+	server := &http.Server{ReadHeaderTimeout: time.Second, Handler: sim.NewServer(sim.Behaviour{
+		Prefill: 30 * time.Millisecond, PerPromptToken: 100 * time.Microsecond, Step: 9 * time.Millisecond, Jitter: 0.08,
+	}, gpu)}
+	defer func() { _ = server.Close() }()
+	go func() { _ = server.Serve(listener) }()
+
+	log := c.logger(true)
+	log.Info("this is a demo: the server and the GPU are simulated; Ctrl-C ends it")
+	s := newService(c.webFlags, daemon.Options{
+		Host: newHost(power.NewMonitor(power.Options{FastReads: true}, log, gpu)), Log: log,
+		Load: func() ([]config.Probe, error) {
+			probes, err := config.Parse(fmt.Appendf(nil, demoConfig, listener.Addr()), "")
+			for i := range probes {
+				probes[i].Target.Simulated = true
+			}
+			return probes, err
+		},
+	})
+	if err := s.daemon.Configure(); err != nil {
+		return err
+	}
+	return s.run(ctx, func(context.Context) {})
+}

@@ -1,0 +1,63 @@
+// Command elanad measures the latency and energy of LLM servers.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Run         runCommand         `cmd:"" help:"Probe on a schedule, and serve the figures to Prometheus."`
+	Demo        demoCommand        `cmd:"" help:"Run the daemon on a simulated server and GPU."`
+	Probe       probeCommand       `cmd:"" help:"Send a few probes, and print their figures."`
+	CheckConfig checkConfigCommand `cmd:"" help:"Validate a configuration file, and say what its probes will cost."`
+	Doctor      doctorCommand      `cmd:"" help:"Say what was found of a server and this host, and what to change."`
+	Version     versionCommand     `cmd:"" help:"Print the version."`
+}
+
+const exitFailed, exitUsage = 1, 2
+
+// errReported ends the process with exitFailed after the command has said why.
+var errReported = errors.New("already reported")
+
+// usageError is a mistake on the command line.
+type usageError struct{ error }
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	parser := kong.Must(&commands{}, kong.Name("elanad"), kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Description("Measures the latency and energy of LLM servers."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}))
+	if len(args) == 0 {
+		parser.Stdout, parser.Exit, args = os.Stderr, func(int) { os.Exit(exitUsage) }, []string{"--help"}
+	} else if args[0] == "--version" {
+		args[0] = "version"
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		err = usageError{err}
+	} else {
+		err = command.Run()
+	}
+	switch _, wrongUsage := errors.AsType[usageError](err); {
+	case err == nil:
+		return 0
+	case wrongUsage:
+		fmt.Fprintf(os.Stderr, "elanad: %v\nSee --help.\n", err)
+		return exitUsage
+	case !errors.Is(err, errReported):
+		fmt.Fprintln(os.Stderr, "elanad:", err)
+	}
+	return exitFailed
+}

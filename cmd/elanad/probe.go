@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"go.uber.org/zap"
+
+	"elanad/internal/config"
+	"elanad/internal/measure"
+	"elanad/internal/probe"
+	"elanad/internal/report"
+)
+
+const probeTimeout = 30 * time.Second
+
+type probeCommand struct {
+	Count    int             `default:"1" help:"How many probes to send, in turn."`
+	Interval config.Duration `default:"1s" help:"From the start of one to the start of the next."`
+	Warmup   int             `default:"1" help:"Unreported requests to send first."`
+	JSON     bool            `help:"Print a line of JSON for each probe."`
+
+	Target  oneTarget   `embed:"" group:"Target (the timeout defaults to 30s)"`
+	Lengths lengthFlags `embed:"" group:"Target (the timeout defaults to 30s)"`
+	Host    hostFlags   `embed:"" group:"Host"`
+}
+
+func (c *probeCommand) Validate() error {
+	if c.Count < 1 || c.Warmup < 0 {
+		return errors.New("--count must be at least 1, and --warmup at least 0")
+	}
+	return nil
+}
+
+func (c *probeCommand) Run(ctx context.Context) error {
+	p, err := c.Target.build(c.Lengths, probeTimeout)
+	if err != nil {
+		return err
+	}
+	log := c.Host.logger(false)
+	host, stop := c.Host.hostFor(ctx, &p, log)
+	defer stop()
+	prober := probe.New(p.Target, host)
+	table := report.ProbeTable{Out: os.Stdout}
+	allGood, advised := true, ""
+	var next time.Time
+	for i := 0; i < c.Count && waitUntil(ctx, next); i++ {
+		result, began := c.measure(ctx, prober, i == 0, log)
+		if ctx.Err() != nil {
+			break
+		}
+		gpus, advice := prober.GPUs(ctx)
+		if advice != "" && advice != advised && result.Outcome == measure.OK {
+			advised = advice
+			log.Info("no energy figures: " + advice)
+		}
+		if table.Energy = table.Energy || i == 0 && len(gpus) > 0; c.JSON {
+			err = report.ProbeLine(os.Stdout, &result)
+		} else {
+			err = table.Add(&result)
+		}
+		if err != nil {
+			return err
+		}
+		allGood, next = allGood && result.Outcome == measure.OK, began.Add(time.Duration(c.Interval))
+		if resume := time.Now().Add(result.RetryAfter); result.RetryAfter > 0 && resume.After(next) && i+1 < c.Count {
+			log.Warn("waiting as the server asks", zap.Duration("for", result.RetryAfter))
+			next = resume
+		}
+	}
+	if err := table.Close(); err != nil {
+		return err
+	}
+	if !allGood || next.IsZero() {
+		return errReported
+	}
+	return nil
+}
+
+// measure also says when the probe itself began.
+func (c *probeCommand) measure(ctx context.Context, prober *probe.Prober, first bool, log *zap.Logger) (measure.Result, time.Time) {
+	began := time.Now()
+	if failure := prober.Identify(ctx); failure != nil {
+		return prober.Failed(failure), began
+	}
+	if first {
+		if failure := prober.WarmUp(ctx, c.Warmup, 0); failure != nil {
+			if failure.RetryAfter > 0 { // another request now is what the server asked not to get
+				return *failure, began
+			}
+			log.Debug("the warm-up failed", zap.String("error", failure.Error))
+		}
+		began = time.Now()
+	}
+	return prober.Probe(ctx, 0), began
+}
+
+// waitUntil reports false if the context ended first.
+func waitUntil(ctx context.Context, t time.Time) bool {
+	select {
+	case <-time.After(time.Until(t)):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

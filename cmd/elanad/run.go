@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"time"
+
+	"go.uber.org/zap"
+
+	"elanad/internal/config"
+	"elanad/internal/daemon"
+	"elanad/internal/kube"
+)
+
+type runCommand struct {
+	ConfigFile     string          `name:"config.file" placeholder:"FILE" group:"Configuration" help:"The probes, in YAML. SIGHUP reads it again."`
+	WatchInterval  config.Duration `name:"config.watch-interval" placeholder:"TIME" group:"Configuration" help:"Look this often for a change to the file, and reload."`
+	TolerateErrors bool            `name:"config.tolerate-errors" group:"Configuration" help:"Start even on a bad configuration, and report it on /metrics. For sidecars."`
+
+	Target struct {
+		targetFlags
+		lengthFlags
+		Name         string          `placeholder:"NAME" help:"The probe's name in the metrics (the URL's host and port)."`
+		Interval     config.Duration `placeholder:"TIME" help:"The time between probes (30s), and the default timeout."`
+		StartupGrace config.Duration `placeholder:"TIME" help:"How long failures before the first success stay out of the SLO."`
+	} `embed:"" group:"One target, with no file"`
+
+	Web  webFlags `embed:"" group:"Web"`
+	Kube struct {
+		Config             string `placeholder:"FILE" help:"A kubeconfig, for discovery from outside the cluster."`
+		NodeName           string `env:"NODE_NAME" placeholder:"NAME" help:"The node that elanad runs on."`
+		PodResourcesSocket string `placeholder:"FILE" help:"The kubelet's socket, to learn each pod's GPUs."`
+	} `embed:"" prefix:"kube." group:"Kubernetes"`
+	Host hostFlags `embed:"" group:"Host"`
+}
+
+func (c *runCommand) Run(ctx context.Context) error {
+	switch hasTarget := !reflect.ValueOf(c.Target).IsZero(); {
+	case c.ConfigFile != "" && hasTarget:
+		return usageError{errors.New("target flags cannot be mixed with --config.file; set them in the file, under defaults")}
+	case c.ConfigFile == "" && c.Target.URL == "":
+		return usageError{errors.New("give --url or --config.file, or try \"elanad demo\"")}
+	}
+	log := c.Host.logger(true)
+	host := c.Host.host(log)
+	s := newService(c.Web, daemon.Options{Load: c.load, Host: host, Log: log, Cluster: &kube.Cluster{
+		Kubeconfig: c.Kube.Config, NodeName: c.Kube.NodeName, PodResourcesSocket: c.Kube.PodResourcesSocket, UserAgent: host.UserAgent,
+	}})
+	seen := config.Digest(c.ConfigFile)
+	if err := s.daemon.Configure(); err != nil {
+		if !c.TolerateErrors {
+			return err
+		}
+		log.Error("the configuration is refused; running with no probes until it is mended", zap.Error(err))
+	}
+	return s.run(ctx, func(ctx context.Context) {
+		if c.ConfigFile == "" || c.WatchInterval == 0 {
+			return
+		}
+		// Polling the content sees what a watch on the path would miss: a ConfigMap changes by swapping links.
+		for ticks := time.Tick(time.Duration(c.WatchInterval)); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+			}
+			if now := config.Digest(c.ConfigFile); now != seen {
+				seen = now
+				_ = s.daemon.Reload(ctx) // the daemon logs a refusal
+			}
+		}
+	})
+}
+
+func (c *runCommand) load() ([]config.Probe, error) {
+	if c.ConfigFile != "" {
+		return config.Load(c.ConfigFile)
+	}
+	spec := c.Target.over(flagsOnly(), c.Target.lengthFlags)
+	spec.Name, spec.Interval, spec.StartupGrace = c.Target.Name, c.Target.Interval, c.Target.StartupGrace
+	p, err := spec.Build()
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return []config.Probe{p}, nil
+}

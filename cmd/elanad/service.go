@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	toolkit "github.com/prometheus/exporter-toolkit/web"
+	"go.uber.org/zap"
+	"go.uber.org/zap/exp/zapslog"
+
+	"elanad/internal/daemon"
+	"elanad/internal/exporter"
+	"elanad/internal/web"
+)
+
+type webFlags struct {
+	ListenAddress   string `name:"web.listen-address" default:":9946" help:"Where to serve the metrics and the status page."`
+	WebConfigFile   string `name:"web.config.file" placeholder:"FILE" help:"Prometheus's usual file for TLS and basic auth."`
+	EnableLifecycle bool   `name:"web.enable-lifecycle" help:"Allow POST /-/reload."`
+}
+
+// service is the daemon with its sensors and its web server.
+type service struct {
+	flags  webFlags
+	daemon *daemon.Daemon
+	site   *web.Site
+}
+
+func newService(flags webFlags, options daemon.Options) *service {
+	options.Exporter = exporter.New(version(), options.Host.Power.Snapshots)
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(options.Exporter, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	d := daemon.New(options)
+	site := &web.Site{Version: version(), Metrics: registry, State: d.State, Config: d.Config, Log: slog.New(zapslog.NewHandler(options.Log.Core()))}
+	if flags.EnableLifecycle {
+		site.Reload = d.Reload
+	}
+	return &service{flags, d, site}
+}
+
+// run serves until the context ends, with one more task beside it.
+func (s *service) run(ctx context.Context, beside func(context.Context)) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	if err := toolkit.Validate(s.flags.WebConfigFile); err != nil {
+		return fmt.Errorf("--web.config.file: %w", err)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.flags.ListenAddress)
+	if err != nil {
+		return fmt.Errorf("--web.listen-address: %w", err)
+	}
+	address := listener.Addr().(*net.TCPAddr)
+	shown := address.String()
+	if address.IP.IsUnspecified() {
+		shown = fmt.Sprint("localhost:", address.Port)
+	}
+	if s.flags.WebConfigFile == "" {
+		shown = "http://" + shown
+	}
+	s.daemon.Log.Info("serving the status page and /metrics at "+shown, zap.Stringer("address", address), zap.String("version", version()))
+
+	ctx, cancel := context.WithCancel(ctx)
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	defer cancel()
+	tasks.Go(func() { s.daemon.Host.Power.Run(ctx) })
+	tasks.Go(func() { s.daemon.Run(ctx) })
+	tasks.Go(func() { beside(ctx) })
+	tasks.Go(func() {
+		for {
+			select {
+			case <-hangups:
+				_ = s.daemon.Reload(ctx) // the daemon logs a refusal
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return s.site.Serve(ctx, listener, s.flags.WebConfigFile)
+}

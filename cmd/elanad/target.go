@@ -1,0 +1,134 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	promconfig "github.com/prometheus/common/config"
+
+	"elanad/internal/config"
+	"elanad/internal/measure"
+)
+
+// targetFlags mirror the keys of a probe in the configuration file.
+type targetFlags struct {
+	URL          string `placeholder:"URL" help:"The server, such as http://127.0.0.1:8000."`
+	API          string `placeholder:"NAME" help:"openai-chat (default), openai-completions, openai-responses, ollama, anthropic or gemini."`
+	Model        string `placeholder:"NAME" help:"Optional where the server lists exactly one."`
+	Server       string `placeholder:"NAME" help:"auto (default), vllm, sglang, tgi, tensorrt-llm, llama.cpp, ollama or generic."`
+	MetricsURL   string `placeholder:"URL" help:"The server's own metrics, if not in the usual place; or none."`
+	APIKeyFile   string `placeholder:"FILE" help:"Holds the API key, and is read for each request."`
+	APIKeyEnv    string `placeholder:"NAME" help:"The environment variable that holds the API key."`
+	APIKeyHeader string `placeholder:"NAME" help:"The header for the key, if not the API's usual one."`
+
+	Timeout           config.Duration `placeholder:"TIME" help:"From sending to the end of the reply."`
+	FirstTokenTimeout config.Duration `placeholder:"TIME" help:"From sending to the first token."`
+
+	PromptFile  string            `placeholder:"FILE" help:"Your own prompts: plain text, JSON Lines or ShareGPT."`
+	PrefixCache string            `placeholder:"MODE" help:"miss (default) defeats the server's cache; hit measures it."`
+	ExtraBody   config.JSONObject `placeholder:"JSON" help:"Fields to add to the request; null removes one."`
+
+	GPUs         config.GPUs `name:"gpus" placeholder:"LIST" help:"auto (default), all, none, or UUIDs and indices."`
+	GPUsFile     string      `name:"gpus-file" placeholder:"FILE" help:"Names the GPUs, as \"nvidia-smi -L\" does."`
+	EnergyMethod string      `placeholder:"NAME" help:"phase (default), or elana for the paper's recipe."`
+
+	SLOObjective config.Share    `name:"slo-objective" placeholder:"SHARE" help:"The share of requests that must meet the SLO (0.99)."`
+	SLOTTFT      config.Duration `name:"slo-ttft" placeholder:"TIME" help:"The longest good time to the first token."`
+	SLOTPOT      config.Duration `name:"slo-tpot" placeholder:"TIME" help:"The longest good time per output token."`
+	SLOTTLT      config.Duration `name:"slo-ttlt" placeholder:"TIME" help:"The longest good time to the last token."`
+	PriceInput   float64         `placeholder:"PRICE" help:"What a million prompt tokens cost."`
+	PriceOutput  float64         `placeholder:"PRICE" help:"What a million output tokens cost."`
+}
+
+// lengthFlags are for the commands that take one length of each kind.
+type lengthFlags struct {
+	PromptTokens config.Tokens `placeholder:"N" help:"A number (256), or a range such as 128-512."`
+	OutputTokens config.Tokens `placeholder:"N" help:"A number (64), or a range."`
+}
+
+// over lays the flags that are set over a spec.
+func (f *targetFlags) over(s config.Spec, lengths lengthFlags) config.Spec {
+	if f.URL != "" {
+		s.URL, s.Kubernetes = f.URL, nil
+	}
+	if f.APIKeyFile+f.APIKeyEnv != "" {
+		s.APIKeyFile, s.APIKeyEnv = f.APIKeyFile, f.APIKeyEnv
+	}
+	if f.PromptFile != "" || lengths.PromptTokens != (config.Tokens{}) {
+		s.PromptFile, s.PromptTokens = f.PromptFile, lengths.PromptTokens
+	}
+	if f.GPUs != nil || f.GPUsFile != "" {
+		s.GPUs, s.GPUsFile = f.GPUs, f.GPUsFile
+	}
+	if f.ExtraBody != nil {
+		s.ExtraBody = f.ExtraBody
+	}
+	if f.PriceInput != 0 || f.PriceOutput != 0 {
+		s.Price = &measure.Price{Input: f.PriceInput, Output: f.PriceOutput}
+	}
+	s.API, s.Model, s.Server = cmp.Or(f.API, s.API), cmp.Or(f.Model, s.Model), cmp.Or(f.Server, s.Server)
+	s.MetricsURL, s.APIKeyHeader = cmp.Or(f.MetricsURL, s.MetricsURL), cmp.Or(f.APIKeyHeader, s.APIKeyHeader)
+	s.Timeout, s.FirstTokenTimeout = cmp.Or(f.Timeout, s.Timeout), cmp.Or(f.FirstTokenTimeout, s.FirstTokenTimeout)
+	s.OutputTokens, s.PrefixCache = cmp.Or(lengths.OutputTokens, s.OutputTokens), cmp.Or(f.PrefixCache, s.PrefixCache)
+	s.EnergyMethod = cmp.Or(f.EnergyMethod, s.EnergyMethod)
+	s.SLO = config.SLO{
+		Objective: cmp.Or(f.SLOObjective, s.SLO.Objective),
+		TTFT:      cmp.Or(f.SLOTTFT, s.SLO.TTFT), TPOT: cmp.Or(f.SLOTPOT, s.SLO.TPOT), TTLT: cmp.Or(f.SLOTTLT, s.SLO.TTLT),
+	}
+	return s
+}
+
+// flagsOnly is the spec under flags with no file. As for curl, the environment's proxy then applies.
+func flagsOnly() config.Spec {
+	return config.Spec{HTTPClient: &promconfig.HTTPClientConfig{ProxyConfig: promconfig.ProxyConfig{ProxyFromEnvironment: true}}}
+}
+
+// oneTarget is the target of a command that runs once: from flags, from a probe in a file, or from both.
+type oneTarget struct {
+	targetFlags
+	ConfigFile string `name:"config.file" placeholder:"FILE" help:"Take the target from this file; flags override it."`
+	Probe      string `placeholder:"NAME" help:"Which of the file's probes, if it has several."`
+}
+
+func (t *oneTarget) build(lengths lengthFlags, defaultTimeout time.Duration) (config.Probe, error) {
+	spec := flagsOnly()
+	if t.ConfigFile != "" {
+		probes, err := config.Load(t.ConfigFile)
+		if err != nil {
+			return config.Probe{}, err
+		}
+		if spec, err = pick(probes, t.Probe); err != nil {
+			return config.Probe{}, usageError{err}
+		}
+	}
+	spec = t.over(spec, lengths)
+	if spec.Kubernetes != nil {
+		return config.Probe{}, usageError{errors.New("that probe discovers its servers; give one of them with --url")}
+	}
+	// Requests go in turn here, so neither the schedule nor its budget applies.
+	spec.Timeout = cmp.Or(spec.Timeout, config.Duration(defaultTimeout))
+	spec.Interval, spec.MaxTokensPerDay = max(spec.Timeout, config.Duration(time.Second)), 0
+	p, err := spec.Build()
+	if err != nil {
+		return p, usageError{err}
+	}
+	return p, nil
+}
+
+func pick(probes []config.Probe, name string) (config.Spec, error) {
+	names := make([]string, len(probes))
+	for i := range probes {
+		names[i] = probes[i].Spec.Name
+	}
+	if name == "" && len(probes) == 1 {
+		name = names[0]
+	}
+	if at := slices.Index(names, name); at >= 0 {
+		return probes[at].Spec, nil
+	}
+	return config.Spec{}, fmt.Errorf("--probe must be one of: %s", strings.Join(names[:min(len(names), 20)], ", "))
+}

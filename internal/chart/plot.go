@@ -1,0 +1,182 @@
+// Package chart draws plots as inline SVG. Positions are percentages and colours are CSS classes,
+// so that a plot fits any width with its text at a steady size, in light and in dark.
+package chart
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+	"html/template"
+	"math"
+	"strings"
+)
+
+// CSS styles the plots, and holds the palette of the pages around them.
+//
+//go:embed chart.css
+var CSS string
+
+//go:embed plot.html
+var plotSource string
+
+var templates = template.Must(template.New("").Parse(plotSource))
+
+// Point is one value, with an optional label beside its mark.
+type Point struct {
+	X, Y  float64
+	Label string
+}
+
+// Series is a line. A NaN breaks it.
+type Series struct {
+	Name   string
+	Points []Point
+	// Colour counts from 0 in the palette.
+	Colour               int
+	Marks, Filled, Faint bool
+}
+
+// Band shades a stretch of the x axis.
+type Band struct {
+	From, To float64
+	Label    string
+	Colour   int
+}
+
+// Axis is one direction of a plot. It covers its data, and 0 unless it is tight. Only the x axis shows a label.
+type Axis struct {
+	Label  string
+	Format func(float64) string
+	Tight  bool
+	// Ticks replace the round numbers that are otherwise chosen.
+	Ticks []float64
+	Log   bool
+}
+
+// Plot is a chart.
+type Plot struct {
+	Title  string
+	X, Y   Axis
+	Series []Series
+	Bands  []Band
+	// Limit, if above 0, draws a labelled line across the plot.
+	Limit      float64
+	LimitLabel string
+	// Rug marks these x values along the top.
+	Rug      []float64
+	RugLabel string
+}
+
+type placed struct {
+	X, Y, Width, Text string
+	Colour            int
+}
+
+type drawnSeries struct {
+	Series
+	Line, Area string
+	Placed     []placed
+}
+
+type drawing struct {
+	*Plot
+	XTicks, YTicks, Shades []placed
+	Drawn                  []drawnSeries
+	LimitY, RugPath        string
+	Legend                 bool
+}
+
+func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
+
+// SVG draws the plot.
+func (p *Plot) SVG() template.HTML {
+	xs, ys := []float64{}, []float64{}
+	for _, s := range p.Series {
+		for _, point := range s.Points {
+			xs, ys = append(xs, point.X), append(ys, point.Y)
+		}
+	}
+	if p.Limit > 0 {
+		ys = append(ys, p.Limit)
+	}
+	headroom := 1.04
+	if len(p.Rug) > 0 {
+		headroom = 1.2
+	}
+	x, y := newScale(p.X, xs, 1), newScale(p.Y, ys, headroom)
+	d := drawing{Plot: p, Legend: len(p.Series) > 1 || len(p.Rug) > 0}
+	for _, tick := range x.ticks {
+		d.XTicks = append(d.XTicks, placed{X: percent(x.share(tick)), Text: p.X.Format(tick)})
+	}
+	for _, tick := range y.ticks {
+		d.YTicks = append(d.YTicks, placed{Y: percent(1 - y.share(tick)), Text: p.Y.Format(tick)})
+	}
+	for _, b := range p.Bands {
+		d.Shades = append(d.Shades, placed{X: percent(x.share(b.From)), Width: percent(x.share(b.To) - x.share(b.From)), Text: b.Label, Colour: b.Colour})
+	}
+	for _, s := range p.Series {
+		d.Drawn = append(d.Drawn, draw(s, x, y))
+	}
+	if p.Limit > 0 {
+		d.LimitY = percent(1 - y.share(p.Limit))
+	}
+	var rug strings.Builder
+	for _, at := range p.Rug {
+		fmt.Fprintf(&rug, "M%.1f 25v55", 1000*x.share(at))
+	}
+	d.RugPath = rug.String()
+	return render("plot", d)
+}
+
+func draw(s Series, x, y scale) drawnSeries {
+	drawn := drawnSeries{Series: s}
+	var line strings.Builder
+	move := "M"
+	for _, point := range s.Points {
+		if math.IsNaN(point.Y) {
+			move = "M"
+			continue
+		}
+		fmt.Fprintf(&line, "%s%.1f %.1f", move, 1000*x.share(point.X), 1000*(1-y.share(point.Y)))
+		if move == "M" {
+			line.WriteString("h0") // so that a lone value shows as a dot
+		}
+		move = "L"
+		if s.Marks {
+			drawn.Placed = append(drawn.Placed, placed{X: percent(x.share(point.X)), Y: percent(1 - y.share(point.Y)), Text: point.Label})
+		}
+	}
+	if drawn.Line = line.String(); s.Filled && strings.Count(drawn.Line, "M") == 1 {
+		drawn.Area = fmt.Sprintf("%sV1000H%.1fZ", drawn.Line, 1000*x.share(s.Points[0].X))
+	}
+	return drawn
+}
+
+// Sparkline draws values in order, newest at the right, on a scale from 0. A NaN is a gap.
+func Sparkline(values []float64, colour int) template.HTML {
+	s := Series{Colour: colour % Colours, Filled: true}
+	top := 0.0
+	for i, v := range values {
+		if s.Points = append(s.Points, Point{X: float64(i), Y: v}); v > top {
+			top = v
+		}
+	}
+	if top == 0 {
+		return ""
+	}
+	if len(values) == 1 {
+		s.Points = append(s.Points, Point{X: 1, Y: values[0]})
+	}
+	return render("sparkline", draw(s, scale{high: float64(len(s.Points) - 1)}, scale{high: top * 1.1}))
+}
+
+// Colours is the size of the palette.
+const Colours = 6
+
+func render[T drawing | drawnSeries](name string, data T) template.HTML {
+	var out bytes.Buffer
+	if err := templates.ExecuteTemplate(&out, name, data); err != nil {
+		panic(err) // the template and its data are both this package's own
+	}
+	return template.HTML(out.String()) //nolint:gosec // The template has escaped it.
+}

@@ -1,0 +1,77 @@
+package chart
+
+import "math"
+
+// scale maps values to shares of an axis.
+type scale struct {
+	low, high float64
+	log       bool
+	ticks     []float64
+}
+
+func newScale(axis Axis, values []float64, headroom float64) scale {
+	s := scale{low: math.Inf(1), high: math.Inf(-1), log: axis.Log, ticks: axis.Ticks}
+	for _, v := range values {
+		if !math.IsNaN(v) {
+			s.low, s.high = min(s.low, v), max(s.high, v)
+		}
+	}
+	if s.log {
+		s.low, s.high = s.low/1.15, s.high*1.15
+		if s.ticks == nil {
+			s.ticks = logTicks(s.low, s.high)
+		}
+		return s
+	}
+	if !axis.Tight {
+		s.low, s.high = min(s.low, 0), s.high*headroom
+	}
+	if !(s.high > s.low) {
+		s.low = min(s.low, 0)
+		s.high = max(2*s.high, s.low+1)
+	}
+	step := roundStep((s.high - s.low) / 5)
+	if !axis.Tight {
+		s.high = math.Ceil(s.high/step-1e-9) * step
+	}
+	for k := math.Ceil(s.low / step); axis.Ticks == nil && k*step <= s.high+step/1e6; k++ {
+		s.ticks = append(s.ticks, k*step+0)
+	}
+	return s
+}
+
+// roundStep is the least of 1, 2 and 5 times a power of ten that is not below the given step.
+func roundStep(least float64) float64 {
+	unit := math.Pow(10, math.Floor(math.Log10(least)))
+	for _, factor := range []float64{1, 2, 5} {
+		if factor*unit >= least {
+			return factor * unit
+		}
+	}
+	return 10 * unit
+}
+
+func logTicks(low, high float64) (ticks []float64) {
+	factors := []float64{1, 1.5, 2, 3, 5, 7}
+	switch span := high / low; {
+	case span > 100:
+		factors = []float64{1}
+	case span > 6:
+		factors = []float64{1, 2, 5}
+	}
+	for unit := math.Pow(10, math.Floor(math.Log10(low))); unit > 0 && unit <= high; unit *= 10 {
+		for _, factor := range factors {
+			if tick := factor * unit; tick >= low && tick <= high {
+				ticks = append(ticks, tick)
+			}
+		}
+	}
+	return ticks
+}
+
+func (s scale) share(value float64) float64 {
+	if s.log {
+		return math.Log(value/s.low) / math.Log(s.high/s.low)
+	}
+	return (value - s.low) / (s.high - s.low)
+}

@@ -1,0 +1,84 @@
+package config
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	day = 24 * time.Hour
+	// bytesPerToken is a rough figure for prompts from a file, which no tokenizer has seen yet.
+	bytesPerToken = 4
+)
+
+// Budget is what a probe asks of one server.
+type Budget struct {
+	PromptTokensPerDay, OutputTokensPerDay float64
+	// CostPerMonth is for 30 days, and nil without a price.
+	CostPerMonth *float64
+}
+
+// TokensPerDay counts both kinds.
+func (b Budget) TokensPerDay() float64 { return b.PromptTokensPerDay + b.OutputTokensPerDay }
+
+// Budget assumes that every reply runs to its cap.
+func (p *Probe) Budget() Budget {
+	prompt := p.Target.PromptTokens.Mean()
+	for _, messages := range p.Target.Prompts {
+		for _, m := range messages {
+			prompt += float64(len(m.Content)) / bytesPerToken / float64(len(p.Target.Prompts))
+		}
+	}
+	probes := float64(day) / float64(p.Interval())
+	b := Budget{PromptTokensPerDay: probes * prompt, OutputTokensPerDay: probes * p.Target.OutputTokens.Mean()}
+	if p.Spec.Price != nil {
+		b.CostPerMonth = new(30 * p.Spec.Price.Of(b.PromptTokensPerDay, b.OutputTokensPerDay))
+	}
+	return b
+}
+
+func (p *Probe) checkBudget() error {
+	if limit, tokens := float64(p.Spec.MaxTokensPerDay), p.Budget().TokensPerDay(); limit > 0 && tokens > limit {
+		enough := (time.Duration(float64(p.Interval())*tokens/limit) + time.Second).Truncate(time.Second)
+		return mistake("max_tokens_per_day", "the probe would use %.0f tokens a day, over the %.0f allowed; an interval of %v would fit", tokens, limit, enough)
+	}
+	return nil
+}
+
+// The longest intervals at which the shipped alerts get the probes that they need.
+const (
+	fastPageInterval = 10 * time.Minute / 8
+	anyPageInterval  = 6 * time.Hour / 30
+	driftInterval    = 7 * day / 1000
+)
+
+// Warnings lists what is valid but unlikely to be meant.
+func (p *Probe) Warnings() (warnings []string) {
+	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
+	switch interval := p.Interval(); {
+	case interval > anyPageInterval:
+		warn("with one server, ElanaSLOBurn can never fire at an interval of %v: it needs %v or less", interval, anyPageInterval)
+	case interval > fastPageInterval:
+		warn("with one server, a full outage takes %v to page at an interval of %v: ElanaSLOBurn's fastest tier needs %v or less",
+			slowPage(interval), interval, fastPageInterval)
+	}
+	if p.Interval() > driftInterval {
+		warn("with one server, ElanaDrift can never arm at an interval of %v: it needs %v or less", p.Interval(), driftInterval.Truncate(time.Minute))
+	}
+	if _, err := p.Target.Key.Read(); err != nil {
+		warn("%v", err)
+	}
+	for _, limit := range p.SLO.Thresholds() {
+		if limit.Seconds >= p.Target.Timeout.Seconds() {
+			warn("the %s threshold is not under the timeout of %v, so only a failure can violate it", limit.Name, p.Target.Timeout)
+		}
+	}
+	return warnings
+}
+
+func slowPage(interval time.Duration) time.Duration {
+	if interval <= time.Hour/12 {
+		return 12 * interval
+	}
+	return 30 * interval
+}

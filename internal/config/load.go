@@ -1,0 +1,133 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxFileBytes = 4 << 20
+	maxProblems  = 10
+)
+
+// readText returns a file as UTF-8, whatever byte order mark it has.
+func readText(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), limit+1))
+	if int64(len(text)) > limit {
+		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, limit>>20)
+	}
+	return text, err
+}
+
+// Digest changes when the file's content does.
+func Digest(path string) [sha256.Size]byte {
+	text, _ := readText(path, maxFileBytes)
+	return sha256.Sum256(text)
+}
+
+// Load reads and validates a file. Paths in it are relative to its folder.
+func Load(path string) ([]Probe, error) {
+	text, err := readText(path, maxFileBytes)
+	if err != nil {
+		return nil, err
+	}
+	probes, err := Parse(text, filepath.Dir(path))
+	if err == nil {
+		return probes, nil
+	}
+	problems := strings.Split(err.Error(), "\n")
+	if len(problems) > maxProblems {
+		problems = append(problems[:maxProblems], fmt.Sprintf("and %d more", len(problems)-maxProblems))
+	}
+	return nil, errors.New(path + ": " + strings.Join(problems, "\n"+path+": "))
+}
+
+// Parse validates a configuration whose paths are relative to dir.
+func Parse(text []byte, dir string) ([]Probe, error) {
+	root, err := parseTree(text)
+	if err != nil {
+		return nil, err
+	}
+	if err := check(root, reflect.TypeFor[file](), topLevel); err != nil {
+		return nil, err
+	}
+	defaults, list := child(root, "defaults"), child(root, "probes")
+	if name := child(defaults, "name"); name != nil {
+		return nil, errorAt(name, "defaults cannot hold a name")
+	}
+	if list == nil || len(list.Content) == 0 {
+		return nil, errors.New("there are no probes: list at least one under \"probes:\", with a name and a url")
+	}
+	var probes []Probe
+	var problems []error
+	lines, files := map[string]int{}, promptFiles{}
+	for _, own := range list.Content {
+		node := withDefaults(own, defaults)
+		var spec Spec
+		if err := node.Decode(&spec); err != nil {
+			return nil, errorAt(own, "%s", wordDecodeError(err, reflect.TypeFor[Spec]()))
+		}
+		first, twice := lines[spec.Name]
+		lines[spec.Name] = own.Line
+		p, err := spec.build(dir, files)
+		switch mistake, _ := errors.AsType[*keyError](err); {
+		case spec.Name == "":
+			problems = append(problems, errorAt(own, "this probe has no name"))
+		case twice:
+			problems = append(problems, errorAt(own, "duplicate name: the probe on line %d is also called %q", first, spec.Name))
+		case mistake != nil:
+			problems = append(problems, errorAt(cmp.Or(child(node, mistake.key), own), "probe %q: %w", spec.Name, err))
+		}
+		probes = append(probes, p)
+	}
+	return probes, errors.Join(problems...)
+}
+
+func parseTree(text []byte) (*yaml.Node, error) {
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, errors.New("the file is empty: it needs a list of probes")
+		case errors.Is(err, io.EOF):
+			return new(expander).expand(root, 0)
+		case err != nil:
+			return nil, wordSyntaxError(err, text)
+		case document.Content[0].Tag == "!!null":
+		case root != nil:
+			return nil, errorAt(document.Content[0], "a second YAML document starts here; the file must hold one")
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+func wordSyntaxError(err error, text []byte) error {
+	message := "not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: ")
+	switch {
+	case bytes.Contains(text, []byte("\n\t")):
+		message += "; indent with spaces, not tabs"
+	case bytes.Contains(text, []byte("\u00a0")):
+		message += "; the file holds no-break spaces"
+	}
+	return errors.New(message)
+}

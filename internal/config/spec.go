@@ -1,0 +1,75 @@
+// Package config turns a YAML file, or the flags that mirror it, into validated probes.
+package config
+
+import (
+	promconfig "github.com/prometheus/common/config"
+
+	"elanad/internal/measure"
+)
+
+// file is a configuration as it is written.
+type file struct {
+	Defaults Spec   `yaml:"defaults"`
+	Probes   []Spec `yaml:"probes"`
+}
+
+// Spec is one probe as it is written. An empty field takes its default.
+type Spec struct {
+	Name       string      `yaml:"name,omitempty"`
+	URL        string      `yaml:"url,omitempty"`
+	Kubernetes *Kubernetes `yaml:"kubernetes,omitempty"`
+	API        string      `yaml:"api,omitempty"`
+	Server     string      `yaml:"server,omitempty"`
+	Model      string      `yaml:"model,omitempty"`
+	MetricsURL string      `yaml:"metrics_url,omitempty"`
+
+	APIKeyFile   string                       `yaml:"api_key_file,omitempty"`
+	APIKeyEnv    string                       `yaml:"api_key_env,omitempty"`
+	APIKeyHeader string                       `yaml:"api_key_header,omitempty"`
+	HTTPClient   *promconfig.HTTPClientConfig `yaml:"http_client,omitempty"`
+
+	Interval          Duration `yaml:"interval,omitempty"`
+	Timeout           Duration `yaml:"timeout,omitempty"`
+	FirstTokenTimeout Duration `yaml:"first_token_timeout,omitempty"`
+	StartupGrace      Duration `yaml:"startup_grace,omitempty"`
+
+	PromptTokens Tokens     `yaml:"prompt_tokens,omitempty"`
+	OutputTokens Tokens     `yaml:"output_tokens,omitempty"`
+	PromptFile   string     `yaml:"prompt_file,omitempty"`
+	PrefixCache  string     `yaml:"prefix_cache,omitempty"`
+	ExtraBody    JSONObject `yaml:"extra_body,omitempty"`
+
+	GPUs         GPUs   `yaml:"gpus,omitempty"`
+	GPUsFile     string `yaml:"gpus_file,omitempty"`
+	EnergyMethod string `yaml:"energy_method,omitempty"`
+
+	SLO             SLO            `yaml:"slo,omitempty"`
+	Reference       Reference      `yaml:"reference,omitempty"`
+	Price           *measure.Price `yaml:"price,omitempty"`
+	MaxTokensPerDay Count          `yaml:"max_tokens_per_day,omitempty"`
+}
+
+// SLO is a probe's objective and thresholds.
+type SLO struct {
+	Objective Share    `yaml:"objective,omitempty"`
+	TTFT      Duration `yaml:"ttft,omitempty"`
+	TPOT      Duration `yaml:"tpot,omitempty"`
+	TTLT      Duration `yaml:"ttlt,omitempty"`
+}
+
+// Reference pins the figures that drift is measured from.
+type Reference struct {
+	TTFT        Duration `yaml:"ttft,omitempty"`
+	TPOT        Duration `yaml:"tpot,omitempty"`
+	TokenJoules float64  `yaml:"token_joules,omitempty"`
+}
+
+// Kubernetes selects the pods to probe. The URL is made from this and a pod's address alone.
+type Kubernetes struct {
+	Namespaces []string `yaml:"namespaces,omitempty"`
+	Selector   string   `yaml:"selector,omitempty"`
+	Node       string   `yaml:"node,omitempty"`
+	Scheme     string   `yaml:"scheme,omitempty"`
+	Port       int      `yaml:"port,omitempty"`
+	Path       string   `yaml:"path,omitempty"`
+}

@@ -1,0 +1,53 @@
+package hwmon
+
+import (
+	"cmp"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"elanad/internal/measure"
+	"elanad/internal/power"
+)
+
+// rail is one channel of an INA3221. Newer kernels give its voltage and current, older ones its power.
+type rail struct {
+	sensorless
+	millivolts, milliamps, milliwatts string
+}
+
+func (d Driver) jetsonRails() (devices []power.Device) {
+	add := func(name string, r *rail) {
+		if name == "" || name == "NC" { // not connected
+			return
+		}
+		r.info = power.Info{
+			UUID: "jetson-" + name, Model: "Jetson " + name, Averaging: new(time.Duration(0)),
+			ByNameOnly: !strings.Contains(name, "GPU"),
+		}
+		devices = append(devices, r)
+	}
+	for channel := range 3 {
+		n := strconv.Itoa(channel + 1)
+		for _, dir := range d.glob("bus/i2c/drivers/ina3221/*/hwmon/hwmon*") {
+			add(text(dir, "in"+n+"_label"), &rail{millivolts: filepath.Join(dir, "in"+n+"_input"), milliamps: filepath.Join(dir, "curr"+n+"_input")})
+		}
+		n = strconv.Itoa(channel)
+		for _, dir := range d.glob("bus/i2c/drivers/ina3221x/*/iio:device*") {
+			add(text(dir, "rail_name_"+n), &rail{milliwatts: filepath.Join(dir, "in_power"+n+"_input")})
+		}
+	}
+	return devices
+}
+
+// Average is the rail's only reading, which is not averaged.
+func (r *rail) Average() (measure.Watts, error) {
+	if r.milliwatts != "" {
+		watts, err := number(1e-3, r.milliwatts)
+		return measure.Watts(watts), err
+	}
+	volts, errVolts := number(1e-3, r.millivolts)
+	amps, errAmps := number(1e-3, r.milliamps)
+	return measure.Watts(volts * amps), cmp.Or(errVolts, errAmps)
+}

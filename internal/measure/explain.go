@@ -1,0 +1,41 @@
+package measure
+
+var noteTexts = map[Note]string{
+	ShortOutput:      "the reply ended before the output cap",
+	PromptCut:        "the server counted far fewer prompt tokens than were sent",
+	PromptLengthOff:  "the prompt's length is more than 5% from the one asked for",
+	CacheHit:         "much of the prompt came from the server's cache",
+	CacheMiss:        "the prompt was meant to be cached, and was not",
+	CountsFromChunks: "the server gave no token count, so chunks stand in for tokens",
+	HiddenReasoning:  "the model reasoned without streaming it, which TTFT includes",
+	ModelLoaded:      "the server had to load the model",
+	ProberPaused:     "elanad was paused while tokens arrived, so their times may be late",
+	GPUThrottled:     "the GPU was throttled",
+}
+
+// Explain says what the note means.
+func (n Note) Explain() string { return noteTexts[n] }
+
+var absenceTexts = map[Absence]string{
+	GPUUnreadable:    "a GPU could not be read",
+	GPUNotServing:    "the request left the GPU at idle power, so it is not this server's",
+	ReadingsMissing:  "readings are missing around the request",
+	NoIdleBaseline:   "the GPU was not quiet for long enough before the request",
+	DecodeTooShort:   "no whole reading fell inside the decode; ask for more output tokens",
+	SensorTooCoarse:  "the sensor is too coarse for so short a phase; ask for more tokens",
+	ImplausiblePower: "the readings give a power that cannot be true",
+}
+
+// Explain says why the figure is absent.
+func (a Absence) Explain() string { return absenceTexts[a] }
+
+// Remarks words the result's notes, and why any energy figure is absent.
+func (r *Result) Remarks() (remarks []string) {
+	for _, note := range r.Notes {
+		remarks = append(remarks, note.Explain())
+	}
+	if r.EnergyAbsent != "" {
+		remarks = append(remarks, "joules withheld: "+r.EnergyAbsent.Explain())
+	}
+	return remarks
+}

@@ -1,0 +1,139 @@
+// Package measure holds the arithmetic of a probe and the Result that every output is made from.
+// It reads no clock and does no I/O.
+package measure
+
+import (
+	"slices"
+	"time"
+)
+
+// Watts is power.
+type Watts float64
+
+// Joules is energy.
+type Joules float64
+
+// Over is the energy of drawing w for the given seconds.
+func (w Watts) Over(seconds float64) Joules { return Joules(float64(w) * seconds) }
+
+// Per is the mean power of spending j in the given seconds.
+func (j Joules) Per(seconds float64) Watts { return Watts(float64(j) / seconds) }
+
+// Outcome is how a probe ended.
+type Outcome string
+
+// The outcomes.
+const (
+	OK          Outcome = "ok"
+	Timeout     Outcome = "timeout"
+	Connect     Outcome = "connect"
+	Auth        Outcome = "auth"
+	RateLimited Outcome = "rate_limited"
+	Rejected    Outcome = "rejected"
+	ServerError Outcome = "server_error"
+	Truncated   Outcome = "truncated"
+	BadStream   Outcome = "bad_stream"
+)
+
+// Outcomes lists every outcome.
+var Outcomes = []Outcome{OK, Timeout, Connect, Auth, RateLimited, Rejected, ServerError, Truncated, BadStream}
+
+// Load says whether the server had other work during a probe.
+type Load string
+
+// The loads.
+const (
+	Idle        Load = "idle"
+	Busy        Load = "busy"
+	UnknownLoad Load = "unknown"
+)
+
+// Note names something that makes a result less than it seems.
+type Note string
+
+// The notes.
+const (
+	ShortOutput      Note = "short_output"
+	PromptCut        Note = "prompt_cut"
+	PromptLengthOff  Note = "prompt_length_off"
+	CacheHit         Note = "cache_hit"
+	CacheMiss        Note = "cache_miss"
+	CountsFromChunks Note = "counts_from_chunks"
+	HiddenReasoning  Note = "hidden_reasoning"
+	ModelLoaded      Note = "model_loaded"
+	ProberPaused     Note = "prober_paused"
+	GPUThrottled     Note = "gpu_throttled"
+)
+
+// Result is one probe. A nil figure is unknown.
+type Result struct {
+	Probe     string    `json:"probe,omitempty"`
+	Model     string    `json:"model,omitempty"`
+	Simulated bool      `json:"simulated,omitempty"`
+	Started   time.Time `json:"started"`
+	Outcome   Outcome   `json:"result"`
+	Error     string    `json:"error,omitempty"`
+	Load      Load      `json:"load"`
+
+	PromptTokens    int `json:"prompt_tokens,omitempty"`
+	CachedTokens    int `json:"cached_tokens,omitempty"`
+	OutputTokens    int `json:"output_tokens,omitempty"`
+	ReasoningTokens int `json:"reasoning_tokens,omitempty"`
+
+	ConnectSeconds *float64 `json:"connect_seconds,omitempty"`
+	Latency
+	Energy
+	Notes []Note `json:"notes,omitempty"`
+
+	Trace      Trace         `json:"-"`
+	Power      []Timeline    `json:"-"` // one for each bound GPU
+	GPUModel   string        `json:"-"`
+	Served     Served        `json:"-"`
+	RetryAfter time.Duration `json:"-"`
+}
+
+// Energy is what a probe's GPUs drew, idle draw included.
+type Energy struct {
+	PromptJoules  *Joules `json:"prompt_joules,omitempty"`
+	TokenJoules   *Joules `json:"token_joules,omitempty"`
+	RequestJoules *Joules `json:"request_joules,omitempty"`
+
+	PromptUncertainty  *Joules `json:"prompt_joules_uncertainty,omitempty"`
+	TokenUncertainty   *Joules `json:"token_joules_uncertainty,omitempty"`
+	RequestUncertainty *Joules `json:"request_joules_uncertainty,omitempty"`
+
+	AboveIdleJoules *Joules `json:"above_idle_joules,omitempty"`
+	IdleWatts       *Watts  `json:"idle_watts,omitempty"`
+
+	EnergySource string  `json:"energy_source,omitempty"`
+	EnergyAbsent Absence `json:"energy_absent,omitempty"`
+}
+
+// Served is the whole server's work since the probe before, real traffic included.
+type Served struct {
+	OutputTokens *float64
+	Joules       *Joules
+	// Running and Waiting count the requests that this probe found ahead of it.
+	Running, Waiting *float64
+}
+
+// Has reports whether the result carries the note.
+func (r *Result) Has(note Note) bool { return slices.Contains(r.Notes, note) }
+
+// NoteIf adds the note when the condition holds.
+func (r *Result) NoteIf(condition bool, note Note) {
+	if condition && !r.Has(note) {
+		r.Notes = append(r.Notes, note)
+	}
+}
+
+// Price is what a million tokens cost, in the user's own currency.
+type Price struct {
+	Input  float64 `json:"input" yaml:"input"`
+	Output float64 `json:"output" yaml:"output"`
+}
+
+// Of is the cost of the given tokens.
+func (p Price) Of(promptTokens, outputTokens float64) float64 {
+	return (p.Input*promptTokens + p.Output*outputTokens) / 1e6
+}

@@ -1,0 +1,93 @@
+package measure
+
+import (
+	"maps"
+	"math"
+	"slices"
+)
+
+// Summary describes a set of figures.
+type Summary struct {
+	Count int     `json:"count"`
+	Mean  float64 `json:"mean"`
+	P50   float64 `json:"p50"`
+	P90   float64 `json:"p90"`
+	P95   float64 `json:"p95"`
+	P99   float64 `json:"p99"`
+}
+
+// Summarize returns nil for no values.
+func Summarize(values []float64) *Summary {
+	if len(values) == 0 {
+		return nil
+	}
+	sorted, sum := slices.Sorted(slices.Values(values)), 0.0
+	for _, v := range sorted {
+		sum += v
+	}
+	return &Summary{len(sorted), sum / float64(len(sorted)), Quantile(sorted, 0.5), Quantile(sorted, 0.9), Quantile(sorted, 0.95), Quantile(sorted, 0.99)}
+}
+
+// Quantile interpolates between the two nearest of the sorted values.
+func Quantile(sorted []float64, q float64) float64 {
+	rank := q * float64(len(sorted)-1)
+	below, above := sorted[int(rank)], sorted[int(math.Ceil(rank))]
+	return below + (above-below)*(rank-math.Floor(rank))
+}
+
+// sketchBits is the bits of a value's fraction that a Sketch keeps: its quantiles are within 0.1%.
+const sketchBits = 9
+
+// Sketch summarizes more figures than are worth keeping. They must not be negative. The zero value is empty.
+type Sketch struct {
+	buckets map[uint32]int
+	count   int
+	sum     float64
+}
+
+// Add counts one figure.
+func (s *Sketch) Add(value float64) {
+	if s.buckets == nil {
+		s.buckets = map[uint32]int{}
+	}
+	s.buckets[uint32(math.Float64bits(value)>>(52-sketchBits))]++
+	s.count, s.sum = s.count+1, s.sum+value
+}
+
+// Summary returns nil if the sketch is empty.
+func (s *Sketch) Summary() *Summary {
+	if s.count == 0 {
+		return nil
+	}
+	keys := slices.Sorted(maps.Keys(s.buckets))
+	quantile := func(q float64) float64 {
+		at := 0
+		for seen := s.buckets[keys[0]]; float64(seen) < q*float64(s.count); seen += s.buckets[keys[at]] {
+			at++
+		}
+		if keys[at] == 0 {
+			return 0
+		}
+		return math.Float64frombits(uint64(keys[at])<<(52-sketchBits) | 1<<(51-sketchBits))
+	}
+	return &Summary{s.count, s.sum / float64(s.count), quantile(0.5), quantile(0.9), quantile(0.95), quantile(0.99)}
+}
+
+// Figures collects one figure from the results that succeeded and have it.
+func Figures[T ~float64](results []Result, figure func(*Result) *T) (values []float64) {
+	for i := range results {
+		if value := figure(&results[i]); value != nil && results[i].Outcome == OK {
+			values = append(values, float64(*value))
+		}
+	}
+	return values
+}
+
+// TTFTOf picks a figure for Figures.
+func TTFTOf(r *Result) *float64 { return r.TTFT }
+
+// TPOTOf picks a figure for Figures.
+func TPOTOf(r *Result) *float64 { return r.TPOT }
+
+// TTLTOf picks a figure for Figures.
+func TTLTOf(r *Result) *float64 { return r.TTLT }

@@ -1,0 +1,133 @@
+package measure
+
+import (
+	"math"
+	"slices"
+)
+
+// Reading is a sensor's mean power over an interval, in seconds from the start of the request.
+type Reading struct {
+	Start, End float64
+	Watts      Watts
+	Rejected   bool // absurd, or never seen
+}
+
+func (r Reading) seconds() float64 { return r.End - r.Start }
+
+// Timeline is one GPU's readings around a request, end to end, and what is known of their sensor.
+// Its durations are in seconds.
+type Timeline struct {
+	Source   string
+	Readings []Reading
+	// Lag is how long power may go on showing in readings after it was drawn.
+	Lag float64
+	// Blind is how much of each period the sensor does not watch.
+	Blind float64
+	// Jitter is how far the edge of a reading may be from where it is put.
+	Jitter float64
+	// QuietFrom is the time from which readings before the request may be taken for idle.
+	QuietFrom float64
+	// Ceiling is the highest believable power.
+	Ceiling Watts
+}
+
+// stretch is a run of consecutive readings.
+type stretch []Reading
+
+func (s stretch) where(keep func(Reading) bool) stretch {
+	return slices.DeleteFunc(slices.Clone(s), func(r Reading) bool { return !keep(r) })
+}
+
+func (s stretch) touching(from, to float64) stretch {
+	return s.where(func(r Reading) bool { return r.End > from && r.Start < to })
+}
+
+func (s stretch) inside(from, to float64) stretch {
+	return s.where(func(r Reading) bool { return r.Start >= from && r.End <= to })
+}
+
+func (s stretch) accepted() stretch { return s.where(func(r Reading) bool { return !r.Rejected }) }
+
+// covers reports whether accepted readings span the whole interval.
+func (s stretch) covers(from, to float64) bool {
+	return len(s) > 0 && s[0].Start <= from && s[len(s)-1].End >= to &&
+		!slices.ContainsFunc(s, func(r Reading) bool { return r.Rejected })
+}
+
+func (s stretch) totals() (energy Joules, seconds float64) {
+	for _, r := range s {
+		energy += r.Watts.Over(r.seconds())
+		seconds += r.seconds()
+	}
+	return energy, seconds
+}
+
+func (s stretch) mean() Watts {
+	energy, seconds := s.totals()
+	return energy.Per(seconds)
+}
+
+// spread is the standard deviation of the readings.
+func (s stretch) spread() Watts {
+	mean, squares := s.mean(), 0.0
+	for _, r := range s {
+		squares += float64((r.Watts - mean) * (r.Watts - mean))
+	}
+	return Watts(math.Sqrt(squares / float64(max(1, len(s)-1))))
+}
+
+func (s stretch) extremes() (low, high Watts) {
+	low = Watts(math.Inf(1))
+	for _, r := range s {
+		low, high = min(low, r.Watts), max(high, r.Watts)
+	}
+	return low, high
+}
+
+// between is the energy from one time to another, each reading taken as flat.
+func (s stretch) between(from, to float64) (energy Joules) {
+	for _, r := range s {
+		energy += r.Watts.Over(max(0, min(to, r.End)-max(from, r.Start)))
+	}
+	return energy
+}
+
+// bridged replaces each lone rejected reading with the mean of its neighbours.
+// It also returns the energy that those guesses may be off by, between the given times.
+func (s stretch) bridged(from, to float64) (stretch, Joules) {
+	mended, doubt := slices.Clone(s), Joules(0)
+	for i := 1; i < len(s)-1; i++ {
+		left, right := s[i-1], s[i+1]
+		if !s[i].Rejected || left.Rejected || right.Rejected {
+			continue
+		}
+		guess := (left.Watts + right.Watts) / 2
+		mended[i].Watts, mended[i].Rejected = guess, false
+		if s[i].End > from && s[i].Start < to {
+			off := max(abs(left.Watts-right.Watts)/2, guess/50)
+			doubt = combine(doubt, off.Over(s[i].seconds()))
+		}
+	}
+	return mended, doubt
+}
+
+// Flat reports whether the readings all lie within a few percent of each other, and their mean.
+func (t *Timeline) Flat() (mean Watts, flat bool) {
+	readings := stretch(t.Readings).accepted()
+	if len(readings) == 0 {
+		return 0, false
+	}
+	low, high := readings.extremes()
+	return readings.mean(), high < low*1.05
+}
+
+func abs[T ~float64](v T) T { return T(math.Abs(float64(v))) }
+
+// combine adds independent uncertainties.
+func combine(parts ...Joules) Joules {
+	total := 0.0
+	for _, part := range parts {
+		total = math.Hypot(total, float64(part))
+	}
+	return Joules(total)
+}

@@ -1,0 +1,132 @@
+package measure
+
+import (
+	"iter"
+	"time"
+)
+
+// Chunk is one token-bearing chunk.
+type Chunk struct {
+	At    time.Duration // since the start
+	Count int           // the server's running count of output tokens; 0 if it gave none
+}
+
+// Trace is when a reply's tokens arrived, and how many there were.
+type Trace struct {
+	Start  time.Time
+	End    time.Duration // when reading stopped, for any reason
+	Chunks []Chunk
+	// FirstAnswer is when the first chunk that is not reasoning arrived, where reasoning came before it.
+	FirstAnswer time.Duration
+	// Counted is the server's count of output tokens; 0 if it gave none.
+	Counted int
+	// Hidden is the part of Counted that is reasoning which was never streamed.
+	Hidden int
+	// HiddenInFirst is the part of the first chunk's Count that is such reasoning.
+	HiddenInFirst int
+}
+
+// Latency holds the times of a reply, in seconds.
+type Latency struct {
+	TTFT        *float64 `json:"ttft_seconds,omitempty"`
+	TPOT        *float64 `json:"tpot_seconds,omitempty"`
+	TTLT        *float64 `json:"ttlt_seconds,omitempty"`
+	FirstAnswer *float64 `json:"first_answer_seconds,omitempty"`
+}
+
+// OutputTokens is the server's count, or the number of chunks where it gave none.
+func (t *Trace) OutputTokens() int {
+	if t.Counted > 0 {
+		return t.Counted
+	}
+	return len(t.Chunks)
+}
+
+// DecodeSteps is the number of tokens made between the first chunk and the last, or 0 if unknown.
+func (t *Trace) DecodeSteps() int {
+	if len(t.Chunks) < 2 {
+		return 0
+	}
+	if t.Counted == 0 {
+		return len(t.Chunks) - 1
+	}
+	streamed, inFirst := t.Counted-t.Hidden, max(1, t.Chunks[0].Count-t.HiddenInFirst)
+	if inFirst >= streamed {
+		streamed = t.Counted // the running count held the hidden tokens without saying so
+	}
+	return max(0, streamed-inFirst)
+}
+
+// Latency computes the times of a reply that finished.
+func (t *Trace) Latency() Latency {
+	if len(t.Chunks) == 0 {
+		return Latency{}
+	}
+	first, last := t.Chunks[0].At.Seconds(), t.Chunks[len(t.Chunks)-1].At.Seconds()
+	latency := Latency{TTFT: &first, TTLT: &last}
+	// Chunks that all came in one packet say nothing about the pace of decoding.
+	if steps := t.DecodeSteps(); steps > 0 && last > first {
+		latency.TPOT = new((last - first) / float64(steps))
+	}
+	if t.FirstAnswer > 0 {
+		latency.FirstAnswer = new(t.FirstAnswer.Seconds())
+	}
+	return latency
+}
+
+// Gaps yields the seconds between each token-bearing chunk and the next.
+func (t *Trace) Gaps() iter.Seq[float64] {
+	return func(yield func(float64) bool) {
+		for i := 1; i < len(t.Chunks); i++ {
+			if !yield((t.Chunks[i].At - t.Chunks[i-1].At).Seconds()) {
+				return
+			}
+		}
+	}
+}
+
+// TokensBetween counts the output tokens that arrived from one time up to another.
+// Without running counts, the tokens after the first chunk are spread evenly over the other chunks.
+func (t *Trace) TokensBetween(from, to time.Time) float64 {
+	arrivedBefore := func(at time.Time) float64 {
+		limit, n := at.Sub(t.Start), 0
+		for n < len(t.Chunks) && t.Chunks[n].At < limit {
+			n++
+		}
+		switch {
+		case n == 0:
+			return 0
+		case n == len(t.Chunks):
+			return float64(t.OutputTokens())
+		case t.Chunks[n-1].Count > 0:
+			return float64(t.Chunks[n-1].Count)
+		}
+		toCome := float64(len(t.Chunks)-n) / float64(len(t.Chunks)-1)
+		return float64(t.OutputTokens()) - toCome*float64(t.DecodeSteps())
+	}
+	return arrivedBefore(to) - arrivedBefore(from)
+}
+
+// Pause is a stretch in which the prober did not run.
+type Pause struct{ From, To time.Time }
+
+// pauseWake allows for the reader resuming a little after whatever noticed the pause.
+const pauseWake = 2 * time.Millisecond
+
+// SpoiledBy reports whether a token arrived during the pause. The kernel keeps one time for all that waits
+// unread, so such a token's time may be a later one's. A pause in which nothing arrived harms nothing.
+func (t *Trace) SpoiledBy(p Pause) bool {
+	from, to := p.From.Sub(t.Start), p.To.Sub(t.Start)+pauseWake
+	for _, chunk := range t.Chunks {
+		if from <= chunk.At && chunk.At <= to {
+			return true
+		}
+	}
+	return false
+}
+
+// EndedIn reports whether reading stopped as the pause did, as it does when a deadline passed meanwhile.
+func (t *Trace) EndedIn(p Pause) bool {
+	end := t.Start.Add(t.End)
+	return !end.Before(p.From) && !end.After(p.To.Add(pauseWake))
+}

@@ -1,0 +1,199 @@
+//go:build cgo && linux
+
+package nvml
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	gonvml "github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"elanad/internal/measure"
+	"elanad/internal/power"
+)
+
+type device struct {
+	driver *Driver
+	index  int
+	uuid   string
+	handle gonvml.Device
+}
+
+// call makes one guarded call into the library.
+func call[T any](d *device, symbol string, read func() (T, gonvml.Return)) (T, error) {
+	if !d.driver.has(symbol) {
+		var none T
+		return none, power.ErrUnsupported
+	}
+	value, code := read()
+	return value, describe(code)
+}
+
+func (d *device) Open() (power.Info, error) {
+	handle, code := d.driver.lib.DeviceGetHandleByIndex(d.index)
+	if d.uuid != "" && d.driver.has("nvmlDeviceGetHandleByUUID") { // indices shift when a card drops out
+		handle, code = d.driver.lib.DeviceGetHandleByUUID(d.uuid)
+	}
+	if code != gonvml.SUCCESS {
+		return power.Info{}, describe(code)
+	}
+	uuid, code := handle.GetUUID()
+	if code != gonvml.SUCCESS {
+		return power.Info{}, describe(code)
+	}
+	d.handle, d.uuid = handle, uuid
+
+	info := power.Info{UUID: uuid, Aliases: []string{strconv.Itoa(d.index)}}
+	info.Model, _ = call(d, "nvmlDeviceGetName", handle.GetName)
+	info.DriverVersion, _ = call(d, "nvmlSystemGetDriverVersion", d.driver.lib.SystemGetDriverVersion)
+	if minor, err := call(d, "nvmlDeviceGetMinorNumber", handle.GetMinorNumber); err == nil {
+		info.Aliases = append(info.Aliases, fmt.Sprint("nvidia", minor))
+	}
+	if architecture, err := call(d, "nvmlDeviceGetArchitecture", handle.GetArchitecture); err == nil {
+		describeSensors(&info, architecture)
+	}
+	if d.driver.has("nvmlDeviceGetMigMode") {
+		mode, _, code := handle.GetMigMode()
+		if info.Partitioned = code == gonvml.SUCCESS && mode == gonvml.DEVICE_MIG_ENABLE; info.Partitioned {
+			info.Aliases = append(info.Aliases, d.instances()...)
+		}
+	}
+	return info, nil
+}
+
+// describeSensors fills in what nvml.h and Yang et al. (arXiv 2312.02741) tell of each generation.
+func describeSensors(info *power.Info, architecture gonvml.DeviceArchitecture) {
+	name := " " + strings.NewReplacer("-", " ").Replace(info.Model) + " "
+	ga100 := architecture == gonvml.DEVICE_ARCH_AMPERE &&
+		(strings.Contains(name, " A100") || strings.Contains(name, " A800 ") || strings.Contains(name, " A30 "))
+	info.Averaging = new(time.Second)
+	if ga100 || architecture < gonvml.DEVICE_ARCH_AMPERE {
+		info.Averaging = new(time.Duration(0))
+	}
+	switch {
+	case ga100 || architecture == gonvml.DEVICE_ARCH_HOPPER:
+		info.Coverage = 0.25
+	case architecture <= gonvml.DEVICE_ARCH_VOLTA:
+		info.Coverage = 0.5
+	}
+}
+
+// instances lists the UUIDs of the card's MIG instances.
+func (d *device) instances() (uuids []string) {
+	slots, _ := call(d, "nvmlDeviceGetMaxMigDeviceCount", d.handle.GetMaxMigDeviceCount)
+	for slot := range slots {
+		instance, err := call(d, "nvmlDeviceGetMigDeviceHandleByIndex", func() (gonvml.Device, gonvml.Return) {
+			return d.handle.GetMigDeviceHandleByIndex(slot)
+		})
+		if err != nil {
+			continue
+		}
+		if uuid, code := instance.GetUUID(); code == gonvml.SUCCESS {
+			uuids = append(uuids, uuid)
+		}
+	}
+	return uuids
+}
+
+func (d *device) Samples(after time.Time) ([]power.Sample, error) {
+	if !d.driver.has("nvmlDeviceGetSamples") {
+		return nil, power.ErrUnsupported
+	}
+	kind, raw, code := d.handle.GetSamples(gonvml.TOTAL_POWER_SAMPLES, uint64(max(0, after.UnixMicro())))
+	if code == gonvml.ERROR_NOT_FOUND { // none is newer
+		return nil, nil
+	}
+	if code != gonvml.SUCCESS {
+		return nil, describe(code)
+	}
+	samples := make([]power.Sample, len(raw))
+	for i, s := range raw {
+		samples[i] = power.Sample{At: time.UnixMicro(int64(s.TimeStamp)), Watts: measure.Watts(decode(kind, s.SampleValue) / 1e3)}
+	}
+	return samples, nil
+}
+
+func (d *device) Energy() (measure.Joules, error) {
+	millijoules, err := call(d, "nvmlDeviceGetTotalEnergyConsumption", d.handle.GetTotalEnergyConsumption)
+	return measure.Joules(millijoules) / 1e3, err
+}
+
+func (d *device) Instant() (measure.Watts, error) {
+	milliwatts, err := call(d, "nvmlDeviceGetFieldValues", func() (float64, gonvml.Return) {
+		fields := []gonvml.FieldValue{{FieldId: gonvml.FI_DEV_POWER_INSTANT}}
+		if code := d.handle.GetFieldValues(fields); code != gonvml.SUCCESS {
+			return 0, code
+		}
+		return decode(gonvml.ValueType(fields[0].ValueType), fields[0].Value), gonvml.Return(fields[0].NvmlReturn)
+	})
+	return measure.Watts(milliwatts) / 1e3, err
+}
+
+func (d *device) Average() (measure.Watts, error) {
+	milliwatts, err := call(d, "nvmlDeviceGetPowerUsage", d.handle.GetPowerUsage)
+	return measure.Watts(milliwatts) / 1e3, err
+}
+
+// throttleBits leaves out idling and clock settings, which are no throttling.
+var throttleBits = map[string]uint64{
+	power.PowerCap: 0x4, power.HardwareSlowdown: 0x8, power.Thermal: 0x20 | 0x40, power.PowerBrake: 0x80,
+}
+
+func (d *device) Status() (status power.Status) {
+	if milliwatts, err := call(d, "nvmlDeviceGetEnforcedPowerLimit", d.handle.GetEnforcedPowerLimit); err == nil {
+		status.PowerLimit = new(measure.Watts(milliwatts) / 1e3)
+	}
+	if megahertz, err := call(d, "nvmlDeviceGetClockInfo", func() (uint32, gonvml.Return) { return d.handle.GetClockInfo(gonvml.CLOCK_SM) }); err == nil {
+		status.SMClockHertz = new(float64(megahertz) * 1e6)
+	}
+	if memory, err := call(d, "nvmlDeviceGetMemoryInfo", d.handle.GetMemoryInfo); err == nil {
+		status.MemoryBytes = new(float64(memory.Used))
+	}
+	status.Celsius = d.temperature()
+	bits, err := call(d, "nvmlDeviceGetCurrentClocksEventReasons", d.handle.GetCurrentClocksEventReasons)
+	if err != nil {
+		bits, err = call(d, "nvmlDeviceGetCurrentClocksThrottleReasons", d.handle.GetCurrentClocksThrottleReasons) //nolint:staticcheck // Old drivers have no other.
+	}
+	if err == nil {
+		status.Throttled = new([]string)
+		for _, reason := range power.ThrottleReasons {
+			if bits&throttleBits[reason] != 0 {
+				*status.Throttled = append(*status.Throttled, reason)
+			}
+		}
+	}
+	return status
+}
+
+func (d *device) temperature() *float64 {
+	if reading, err := call(d, "nvmlDeviceGetTemperatureV", d.handle.GetTemperatureV().V1); err == nil {
+		return new(float64(reading.Temperature))
+	}
+	celsius, err := call(d, "nvmlDeviceGetTemperature", func() (uint32, gonvml.Return) {
+		return d.handle.GetTemperature(gonvml.TEMPERATURE_GPU) //nolint:staticcheck // Old drivers have no other.
+	})
+	if err != nil {
+		return nil
+	}
+	return new(float64(celsius))
+}
+
+func decode(kind gonvml.ValueType, value [8]byte) float64 {
+	whole := binary.NativeEndian.Uint64(value[:])
+	switch kind {
+	case gonvml.VALUE_TYPE_DOUBLE:
+		return math.Float64frombits(whole)
+	case gonvml.VALUE_TYPE_UNSIGNED_INT:
+		return float64(binary.NativeEndian.Uint32(value[:]))
+	case gonvml.VALUE_TYPE_SIGNED_INT:
+		return float64(int32(binary.NativeEndian.Uint32(value[:])))
+	case gonvml.VALUE_TYPE_UNSIGNED_SHORT:
+		return float64(binary.NativeEndian.Uint16(value[:]))
+	default:
+		return float64(int64(whole))
+	}
+}

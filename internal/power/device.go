@@ -1,0 +1,94 @@
+// Package power samples GPUs and other power sensors. Each device has one worker that makes every call
+// to its driver, so a call that hangs holds up that worker and nothing else.
+package power
+
+import (
+	"errors"
+	"time"
+
+	"elanad/internal/measure"
+)
+
+// The errors that a driver or device uses to say more than that a call failed.
+var (
+	ErrUnsupported = errors.New("not supported")
+	ErrForbidden   = errors.New("no permission")
+)
+
+// Driver finds devices.
+type Driver interface {
+	Name() string
+	// Devices is called again and again until it succeeds.
+	Devices() ([]Device, error)
+	Close()
+}
+
+// Device is one card or rail. Any call may fail now and work later.
+type Device interface {
+	// Open finds the device, at first and after it was lost.
+	Open() (Info, error)
+	// Samples returns the driver's own samples that are newer than the given wall-clock time.
+	Samples(after time.Time) ([]Sample, error)
+	// Energy is a running total.
+	Energy() (measure.Joules, error)
+	Instant() (measure.Watts, error)
+	// Average is the device's ordinary power reading, which many cards average over a second.
+	Average() (measure.Watts, error)
+	Status() Status
+}
+
+// Sample is the mean power since the sample before. Its time is wall-clock time.
+type Sample struct {
+	At    time.Time
+	Watts measure.Watts
+}
+
+// Info is what does not change about an open device.
+type Info struct {
+	UUID, Model, DriverVersion string
+	// Aliases are its other names: index, device file, MIG instances.
+	Aliases []string
+	// ByNameOnly marks what is no GPU, and so is left out of "auto" and "all".
+	ByNameOnly bool
+	// Partitioned says that other tenants may draw power on it unseen, as under MIG.
+	Partitioned bool
+	// Averaging is the time that Average averages over, where the kind of device tells; else nil.
+	Averaging *time.Duration
+	// Coverage is the share of each period that a power reading watches, where the kind of device tells; else 0.
+	Coverage float64
+}
+
+// Status is the readings that explain a slow GPU. A nil one is unknown.
+type Status struct {
+	PowerLimit   *measure.Watts
+	SMClockHertz *float64
+	Celsius      *float64
+	MemoryBytes  *float64
+	// Throttled lists which of ThrottleReasons hold.
+	Throttled *[]string
+}
+
+// The reasons for which a GPU holds its clocks down.
+const (
+	PowerCap         = "power_cap"
+	Thermal          = "thermal"
+	HardwareSlowdown = "hardware_slowdown"
+	PowerBrake       = "power_brake"
+)
+
+// ThrottleReasons lists them all.
+var ThrottleReasons = []string{PowerCap, Thermal, HardwareSlowdown, PowerBrake}
+
+// Source names a sensor.
+type Source string
+
+// The sensors, best first.
+const (
+	Samples Source = "samples"
+	Counter Source = "counter"
+	Instant Source = "instant"
+	Average Source = "average"
+)
+
+// Sources lists the sensors, best first.
+var Sources = []Source{Samples, Counter, Instant, Average}

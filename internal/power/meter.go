@@ -1,0 +1,45 @@
+package power
+
+import "elanad/internal/measure"
+
+// longestGap is the longest time without a reading that a power reading is taken to stand for, in seconds.
+const longestGap = 3.5
+
+// meter adds up a device's energy between two reads at rest.
+type meter struct {
+	started bool
+	at      float64
+	count   measure.Joules
+
+	gained  measure.Joules
+	seconds float64
+}
+
+func (m *meter) addPower(at float64, watts measure.Watts) {
+	if gap := at - m.at; m.started && gap > 0 && gap <= longestGap {
+		m.gained, m.seconds = m.gained+watts.Over(gap), m.seconds+gap
+	}
+	m.started, m.at = true, at
+}
+
+// addCount drops the step across a reset of the counter.
+func (m *meter) addCount(at float64, count measure.Joules, ceiling measure.Watts) {
+	gap, step := at-m.at, count-m.count
+	if m.started && gap < restPeriod.Seconds()/2 {
+		return // too short for a counter that moves ten times a second
+	}
+	if m.started && plausible(step.Per(gap), ceiling) {
+		m.gained, m.seconds = m.gained+step, m.seconds+gap
+	}
+	m.started, m.at, m.count = true, at, count
+}
+
+// take returns the mean power and the energy since the last call; no power if nothing was read.
+func (m *meter) take() (*measure.Watts, measure.Joules) {
+	gained, seconds := m.gained, m.seconds
+	m.gained, m.seconds = 0, 0
+	if seconds == 0 {
+		return nil, 0
+	}
+	return new(gained.Per(seconds)), gained
+}

@@ -1,0 +1,73 @@
+package probe
+
+import (
+	"time"
+
+	"elanad/internal/llm"
+	"elanad/internal/measure"
+)
+
+// transcript follows a reply's events, and decides which of them bear tokens.
+type transcript struct {
+	trace measure.Trace
+	usage llm.Usage
+	// previous is the running count in the event before; hasPrevious says that it had one.
+	previous    int
+	hasPrevious bool
+	// countIsFinal says that no token came after the server's latest count.
+	countIsFinal     bool
+	reasoningInFirst int
+	reasoned         bool
+	answered         bool
+
+	events           int
+	finished, closed bool
+	failure          string
+	loadSeconds      float64
+}
+
+func (t *transcript) add(e *llm.Event, at time.Duration) {
+	t.events++
+	hasText := e.Answer || e.Reasoning
+	// Text with a count of none shows that the counts are not running ones.
+	counted := e.Usage.Counted() && (e.Usage.Output > 0 || !hasText)
+	rose := e.Slot && !t.finished && counted && t.hasPrevious && e.Usage.Output > t.previous
+	t.previous, t.hasPrevious = e.Usage.Output, counted
+
+	if (hasText || rose) && e.Failure == "" {
+		if len(t.trace.Chunks) == 0 {
+			t.reasoningInFirst = e.Usage.Reasoning
+		}
+		t.trace.Chunks, t.countIsFinal = append(t.trace.Chunks, measure.Chunk{At: at, Count: e.Usage.Output}), false
+		if e.Answer && !t.answered && t.reasoned {
+			t.trace.FirstAnswer = at
+		}
+		t.reasoned, t.answered = t.reasoned || e.Reasoning, t.answered || e.Answer
+	}
+	if e.Usage.Output > 0 {
+		t.usage.Output, t.countIsFinal = e.Usage.Output, true
+	}
+	t.usage.Prompt, t.usage.Reasoning = max(t.usage.Prompt, e.Usage.Prompt), max(t.usage.Reasoning, e.Usage.Reasoning)
+	t.usage.Cached, t.usage.CachedKnown = max(t.usage.Cached, e.Usage.Cached), t.usage.CachedKnown || e.Usage.CachedKnown
+	t.loadSeconds = max(t.loadSeconds, e.LoadSeconds)
+	t.finished, t.closed, t.failure = t.finished || e.Finished, e.Closed || e.Failure != "", e.Failure
+}
+
+// streamed is how many tokens have come, by whichever count is higher.
+func (t *transcript) streamed() int {
+	if n := len(t.trace.Chunks); n > 0 {
+		return max(n, t.trace.Chunks[n-1].Count-t.usage.Reasoning)
+	}
+	return 0
+}
+
+// complete fills in what only the end of the reply can tell.
+func (t *transcript) complete() measure.Trace {
+	if t.countIsFinal {
+		t.trace.Counted = t.usage.Output
+		if !t.reasoned {
+			t.trace.Hidden, t.trace.HiddenInFirst = min(t.usage.Reasoning, t.usage.Output), t.reasoningInFirst
+		}
+	}
+	return t.trace
+}

@@ -1,0 +1,84 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// width is the columns that terminal output fits in.
+const width = 100
+
+// Grade is how good a finding is.
+type Grade string
+
+// The grades.
+const (
+	Good Grade = "ok"
+	Note Grade = "note"
+	Bad  Grade = "FAIL"
+)
+
+type finding struct {
+	grade               Grade
+	topic, text, advice string
+}
+
+// Findings is a checklist.
+type Findings []finding
+
+// Add appends a finding, with what to do about it if anything.
+func (f *Findings) Add(grade Grade, topic, text, advice string) {
+	*f = append(*f, finding{grade, topic, text, advice})
+}
+
+// Check appends the good text if the condition holds, and else a note.
+func (f *Findings) Check(holds bool, topic, good, otherwise, advice string) {
+	if holds {
+		f.Add(Good, topic, good, "")
+	} else {
+		f.Add(Note, topic, otherwise, advice)
+	}
+}
+
+// Failed reports whether any finding is bad.
+func (f *Findings) Failed() bool {
+	return slices.ContainsFunc(*f, func(one finding) bool { return one.grade == Bad })
+}
+
+// Write prints the list.
+func (f *Findings) Write(w io.Writer) error {
+	const indent = 14
+	var out strings.Builder
+	for _, one := range *f {
+		fmt.Fprintf(&out, "%-4s  %-7s %s\n", one.grade, one.topic, wrap(one.text, indent))
+		if one.advice != "" {
+			fmt.Fprintf(&out, "%*s-> %s\n", indent, "", wrap(one.advice, indent+3))
+		}
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// wrap breaks text that starts at the given column, and indents its further lines to it.
+func wrap(text string, indent int) string {
+	var out strings.Builder
+	column := indent
+	for word := range strings.FieldsSeq(text) {
+		size := utf8.RuneCountInString(word)
+		switch {
+		case column == indent:
+		case column+1+size > width:
+			out.WriteString("\n" + strings.Repeat(" ", indent))
+			column = indent
+		default:
+			out.WriteByte(' ')
+			column++
+		}
+		out.WriteString(word)
+		column += size
+	}
+	return out.String()
+}

@@ -1,0 +1,156 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"elanad/internal/llm"
+)
+
+// Model is the name that the simulated server serves.
+const Model = "simulated-8b"
+
+const templateTokens = 12
+
+// Behaviour is how the server acts.
+type Behaviour struct {
+	// A prefill takes Prefill, and PerPromptToken for each token.
+	Prefill, PerPromptToken time.Duration
+	// A decode step takes Step, and PerRequest for each request that is decoding.
+	Step, PerRequest time.Duration
+	// Jitter is the standard deviation of a request's speed, as a share of it.
+	Jitter float64
+	// Status, if set, is the answer to every generation.
+	Status int
+	// Hang makes a generation wait until the client leaves.
+	Hang bool
+}
+
+// Server answers as vLLM does, and makes its GPU draw the power of what it is doing.
+type Server struct {
+	http.ServeMux
+	gpu *GPU
+
+	mu                       sync.Mutex
+	behaviour                Behaviour
+	prefilling, decoding     int
+	promptTotal, outputTotal int
+}
+
+// NewServer returns a server on the GPU, which may be nil.
+func NewServer(behaviour Behaviour, gpu *GPU) *Server {
+	s := &Server{behaviour: behaviour, gpu: gpu}
+	s.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprintf(w, `{"data":[{"id":%q,"owned_by":"vllm"}]}`, Model)
+	})
+	s.HandleFunc("GET /version", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"version":"simulated"}`) })
+	s.HandleFunc("POST /tokenize", func(w http.ResponseWriter, r *http.Request) {
+		_, _ = fmt.Fprintf(w, `{"count":%d}`, readRequest(r).tokens())
+	})
+	s.HandleFunc("GET /metrics", s.metrics)
+	s.HandleFunc("POST /v1/chat/completions", s.generate)
+	return s
+}
+
+// Set changes the behaviour for the requests to come.
+func (s *Server) Set(behaviour Behaviour) { s.change(func() { s.behaviour = behaviour }) }
+
+type request struct {
+	Messages  []llm.Message `json:"messages"`
+	MaxTokens int           `json:"max_tokens"`
+}
+
+func readRequest(r *http.Request) (q request) {
+	body, _ := io.ReadAll(r.Body)
+	_ = json.Unmarshal(body, &q)
+	return q
+}
+
+func (q request) tokens() int {
+	n := templateTokens
+	for _, m := range q.Messages {
+		for word := range strings.FieldsSeq(m.Content) {
+			n += 1 + len(word)/7
+		}
+	}
+	return n
+}
+
+func (s *Server) change(apply func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	apply()
+	switch {
+	case s.gpu == nil:
+	case s.prefilling > 0:
+		s.gpu.Draw(PrefillWatts)
+	case s.decoding > 0:
+		s.gpu.Draw(DecodeWatts)
+	default:
+		s.gpu.Draw(IdleWatts)
+	}
+}
+
+func (s *Server) metrics(w http.ResponseWriter, _ *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, _ = fmt.Fprintf(w, "vllm:num_requests_running %d\nvllm:num_requests_waiting 0\nvllm:prompt_tokens_total %d\nvllm:generation_tokens_total %d\n",
+		s.prefilling+s.decoding, s.promptTotal, s.outputTotal)
+}
+
+func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
+	q, next := readRequest(r), time.Now()
+	var b Behaviour
+	s.change(func() { b = s.behaviour })
+	switch {
+	case b.Hang:
+		<-r.Context().Done()
+		return
+	case b.Status != 0:
+		http.Error(w, `{"error":{"message":"simulated failure"}}`, b.Status)
+		return
+	}
+	prompt, output := q.tokens(), cmp.Or(q.MaxTokens, 16)
+	vary := func(d time.Duration) time.Duration {
+		return time.Duration(float64(d) * max(0.2, 1+b.Jitter*rand.NormFloat64()))
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+
+	s.change(func() { s.prefilling++ })
+	next = next.Add(vary(b.Prefill + time.Duration(prompt)*b.PerPromptToken))
+	waitUntil(r.Context(), next)
+	s.change(func() { s.prefilling, s.decoding, s.promptTotal = s.prefilling-1, s.decoding+1, s.promptTotal+prompt })
+	step := vary(b.Step)
+	for n := 1; n <= output && waitUntil(r.Context(), next); n++ {
+		s.change(func() {
+			s.outputTotal++
+			next = next.Add(step + time.Duration(s.decoding)*b.PerRequest)
+		})
+		finish := "null"
+		if n == output {
+			finish = `"length"`
+		}
+		_, _ = fmt.Fprintf(w, `data: {"object":"chat.completion.chunk","model":%q,"choices":[{"index":0,"delta":{"content":" word"},"finish_reason":%s}],`+
+			`"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\n", Model, finish, prompt, n)
+		_ = http.NewResponseController(w).Flush()
+	}
+	s.change(func() { s.decoding-- })
+	_, _ = io.WriteString(w, "data: [DONE]\n\n")
+}
+
+func waitUntil(ctx context.Context, t time.Time) bool {
+	select {
+	case <-time.After(time.Until(t)):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,64 @@
+package web
+
+import (
+	"fmt"
+	"html/template"
+	"math"
+
+	"elanad/internal/chart"
+	"elanad/internal/measure"
+)
+
+// mostDrawn is about as many marks as a plot has pixels for.
+const mostDrawn = 600
+
+// picture draws a result's tokens over its GPUs' power, or over their own count where no GPU is bound.
+func picture(r *measure.Result) template.HTML {
+	phase := func(name string, seconds float64) string { return name + " " + measure.FormatSeconds(seconds) }
+	plot := chart.Plot{
+		Title: "Latest successful probe", RugLabel: fmt.Sprintf("%s tokens", measure.FormatCount(r.OutputTokens)),
+		X: chart.Axis{Label: "time from sending", Tight: true, Format: func(s float64) string { return measure.Trim(measure.FormatSeconds(s)) }},
+		Y: chart.Axis{Format: func(w float64) string { return measure.Trim(measure.Watts(w).String()) }},
+		Bands: []chart.Band{
+			{To: *r.TTFT, Label: phase("prefill", *r.TTFT), Colour: 1},
+			{From: *r.TTFT, To: *r.TTLT, Label: phase("decode", *r.TTLT-*r.TTFT), Colour: 0},
+		},
+	}
+	count := chart.Series{Points: []chart.Point{{}}, Colour: 2}
+	stride := len(r.Trace.Chunks)/mostDrawn + 1
+	for i, chunk := range r.Trace.Chunks {
+		if i%stride == 0 || i == len(r.Trace.Chunks)-1 {
+			at := chunk.At.Seconds()
+			plot.Rug = append(plot.Rug, at)
+			count.Points = append(count.Points, chart.Point{X: at, Y: count.Points[len(count.Points)-1].Y}, chart.Point{X: at, Y: float64(i + 1)})
+		}
+	}
+	for i := range r.Power {
+		if curve := powerCurve(&r.Power[i]); len(curve.Points) > 0 {
+			if len(plot.Series) == 0 {
+				curve.Name = "GPU power, from " + r.Power[i].Source
+			}
+			plot.Series = append(plot.Series, curve)
+		}
+	}
+	if len(plot.Series) == 0 {
+		count.Name, plot.Y.Format = "chunks so far", func(n float64) string { return measure.Trim(measure.FormatNumber(n)) }
+		plot.Series = []chart.Series{count}
+	}
+	return plot.SVG()
+}
+
+func powerCurve(line *measure.Timeline) chart.Series {
+	curve := chart.Series{Colour: 2, Filled: true}
+	stride := len(line.Readings)/mostDrawn + 1
+	for i := 0; i < len(line.Readings); i += stride {
+		reading, watts := line.Readings[i], math.NaN()
+		if !reading.Rejected {
+			watts = float64(reading.Watts)
+		}
+		if reading.End > line.QuietFrom {
+			curve.Points = append(curve.Points, chart.Point{X: max(reading.Start, line.QuietFrom), Y: watts}, chart.Point{X: reading.End, Y: watts})
+		}
+	}
+	return curve
+}

@@ -1,0 +1,165 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"sync"
+	"time"
+
+	promconfig "github.com/prometheus/common/config"
+)
+
+// The stages at which a request can fail.
+var (
+	ErrCredentials = errors.New("cannot get credentials")
+	ErrConnect     = errors.New("cannot connect")
+	ErrNoReply     = errors.New("no reply")
+)
+
+// maxIdle is shorter than any common server's keep-alive time.
+const maxIdle = 2 * time.Second
+
+// Client sends requests to one server. It follows no redirect and repeats no request that the server may have seen.
+type Client struct {
+	config      promconfig.HTTPClientConfig
+	proxy       func(*http.Request) (*url.URL, error)
+	credentials *credentials
+
+	mu   sync.Mutex
+	idle []*link
+}
+
+// NewClient applies Prometheus's usual HTTP client block.
+func NewClient(config promconfig.HTTPClientConfig) *Client {
+	return &Client{config: config, proxy: config.Proxy(), credentials: newCredentials(&config)}
+}
+
+// Request is one exchange with the server.
+type Request struct {
+	URL    *url.URL
+	Header http.Header // set here, a header counts as a secret
+	Public http.Header
+	Body   []byte // nil makes it a GET
+	// Timeout bounds connecting, and again the time from sending to the end of the reply.
+	Timeout time.Duration
+	// FirstDeadline, if shorter, stands in for Timeout until Reply.SetTimeout is called.
+	FirstDeadline time.Duration
+	// KeepAlive reuses a connection that an earlier such request left open.
+	KeepAlive bool
+}
+
+// Do sends the request and reads the reply's headers. The Reply is never nil: after an error it still
+// holds what is known, and its Secrets are needed to show the error. The caller closes it.
+func (c *Client) Do(ctx context.Context, r Request) (*Reply, error) {
+	reply := &Reply{client: c, keepAlive: r.KeepAlive}
+	connecting, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	request, proxy, err := c.prepare(connecting, r, &reply.Secrets)
+	if err != nil {
+		return reply, err
+	}
+	var message bytes.Buffer
+	message.Grow(len(r.Body) + 512)
+	if proxy != nil && r.URL.Scheme == "http" {
+		maps.Copy(request.Header, c.proxyHeaders(proxy))
+		err = request.WriteProxy(&message)
+	} else {
+		err = request.Write(&message)
+	}
+	if err != nil {
+		return reply, fmt.Errorf("%w: %w", ErrConnect, err)
+	}
+
+	if reused := c.takeIdle(r.KeepAlive); reused != nil {
+		err = reply.exchange(ctx, reused, request, message.Bytes(), r)
+		// No answer at all on a kept connection means that the server had already closed it.
+		if !errors.Is(err, ErrNoReply) || errors.Is(err, os.ErrDeadlineExceeded) || connecting.Err() != nil {
+			return reply, err
+		}
+		reply.Close()
+	}
+	began := time.Now()
+	fresh, err := c.dial(connecting, r.URL, proxy)
+	if err != nil {
+		return reply, fmt.Errorf("%w: %w", ErrConnect, err)
+	}
+	reply.Connect = time.Since(began)
+	return reply, reply.exchange(ctx, fresh, request, message.Bytes(), r)
+}
+
+// prepare builds the request with its credentials, and learns every secret in it.
+func (c *Client) prepare(ctx context.Context, r Request, secrets *Secrets) (*http.Request, *url.URL, error) {
+	method := http.MethodGet
+	if r.Body != nil {
+		method = http.MethodPost
+	}
+	request, err := http.NewRequestWithContext(ctx, method, "", bytes.NewReader(r.Body))
+	if err != nil {
+		return nil, nil, err
+	}
+	request.URL, request.Close = r.URL, !r.KeepAlive
+	maps.Copy(request.Header, r.Header)
+	if r.URL.User != nil && request.Header.Get("Authorization") == "" {
+		request.Header.Set("Authorization", basicAuth(r.URL.User))
+	}
+	secrets.addURL(r.URL)
+	if request.Header, err = c.credentials.apply(request); err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", ErrCredentials, err)
+	}
+	secrets.addHeaders(request.Header)
+	request.Host = request.Header.Get("Host")
+	for name, values := range r.Public {
+		if request.Header[name] == nil {
+			request.Header[name] = values
+		}
+	}
+	if c.proxy == nil {
+		return request, nil, nil
+	}
+	proxy, err := c.proxy(request)
+	if err != nil || proxy != nil && proxy.Scheme != "http" && proxy.Scheme != "https" {
+		return nil, nil, fmt.Errorf("%w: the proxy must be an http:// or https:// URL", ErrConnect)
+	}
+	if proxy != nil {
+		secrets.addURL(proxy)
+		secrets.addHeaders(c.proxyHeaders(proxy))
+	}
+	return request, proxy, nil
+}
+
+func (c *Client) takeIdle(wanted bool) *link {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for wanted && len(c.idle) > 0 {
+		l := c.idle[len(c.idle)-1]
+		c.idle = c.idle[:len(c.idle)-1]
+		if time.Since(l.idleSince) < maxIdle {
+			return l
+		}
+		l.close()
+	}
+	return nil
+}
+
+func (c *Client) putIdle(l *link) {
+	l.idleSince = time.Now()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.idle = append(c.idle, l)
+}
+
+// CloseIdle closes the connections that KeepAlive requests left open.
+func (c *Client) CloseIdle() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, l := range c.idle {
+		l.close()
+	}
+	c.idle = nil
+}

@@ -1,0 +1,157 @@
+package wire
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	promconfig "github.com/prometheus/common/config"
+)
+
+// link is an established connection to a server, through whatever TLS and proxy it takes.
+type link struct {
+	socket *stampedConn
+	stream net.Conn
+	// budget bounds a reply's headers.
+	budget    io.LimitedReader
+	reader    *bufio.Reader
+	idleSince time.Time
+}
+
+const maxHeaderBytes = 1 << 20
+
+func (l *link) use(stream net.Conn) {
+	l.stream, l.budget.R = stream, stream
+	if l.reader == nil {
+		l.reader = bufio.NewReader(&l.budget)
+	}
+}
+
+// close skips TLS's closing alert, whose write can block.
+func (l *link) close() { _ = l.socket.Close() }
+
+func (l *link) readHeaders(request *http.Request) (*http.Response, error) {
+	l.budget.N = maxHeaderBytes
+	for {
+		if _, err := l.reader.Peek(1); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrNoReply, err)
+		}
+		response, err := http.ReadResponse(l.reader, request)
+		switch {
+		case err != nil && l.budget.N <= 0:
+			return nil, fmt.Errorf("the reply's headers are over the limit of %d MiB", maxHeaderBytes>>20)
+		case err != nil:
+			return nil, err
+		case response.StatusCode >= http.StatusOK:
+			l.budget.N = math.MaxInt64
+			return response, nil
+		}
+	}
+}
+
+func address(u *url.URL) string {
+	port := "80"
+	if u.Scheme == "https" {
+		port = "443"
+	}
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
+}
+
+func (c *Client) dial(ctx context.Context, target, proxy *url.URL) (*link, error) {
+	firstHop := cmp.Or(proxy, target)
+	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", address(firstHop))
+	if err != nil {
+		return nil, err
+	}
+	l := &link{socket: newStampedConn(tcp.(*net.TCPConn))}
+	l.use(l.socket)
+	stop := context.AfterFunc(ctx, l.close)
+	err = c.negotiate(l, target, proxy)
+	if !stop() {
+		err = fmt.Errorf("handshake with %s: %w", address(firstHop), ctx.Err())
+	}
+	if err != nil {
+		l.close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (c *Client) negotiate(l *link, target, proxy *url.URL) error {
+	if proxy != nil && proxy.Scheme == "https" {
+		if err := c.secure(l, proxy.Hostname()); err != nil {
+			return fmt.Errorf("proxy: %w", err)
+		}
+	}
+	if target.Scheme != "https" {
+		return nil
+	}
+	if proxy != nil {
+		if err := c.tunnel(l, target, proxy); err != nil {
+			return fmt.Errorf("proxy: %w", err)
+		}
+	}
+	return c.secure(l, cmp.Or(c.config.TLSConfig.ServerName, target.Hostname()))
+}
+
+// secure reads the TLS files anew, so that a rotated certificate needs no reload.
+func (c *Client) secure(l *link, serverName string) error {
+	settings, err := promconfig.NewTLSConfig(&c.config.TLSConfig)
+	if err != nil {
+		return err
+	}
+	settings.ServerName, settings.NextProtos = serverName, []string{"http/1.1"}
+	secured := tls.Client(l.stream, settings)
+	if err := secured.HandshakeContext(context.Background()); err != nil {
+		if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+			return errors.New("the server does not speak TLS: try http://")
+		}
+		return err
+	}
+	l.use(secured)
+	return nil
+}
+
+func (c *Client) tunnel(l *link, target, proxy *url.URL) error {
+	connect := &http.Request{
+		Method: http.MethodConnect, URL: &url.URL{Opaque: address(target)}, Host: address(target),
+		Header: c.proxyHeaders(proxy),
+	}
+	if err := connect.Write(l.stream); err != nil {
+		return err
+	}
+	response, err := l.readHeaders(connect) //nolint:bodyclose // What follows is the tunnel, not a body.
+	if err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("CONNECT was answered with status %d", response.StatusCode)
+	}
+	return nil
+}
+
+func (c *Client) proxyHeaders(proxy *url.URL) http.Header {
+	headers := c.config.GetProxyConnectHeader()
+	if headers == nil {
+		headers = http.Header{}
+	}
+	if proxy.User != nil {
+		headers.Set("Proxy-Authorization", basicAuth(proxy.User))
+	}
+	return headers
+}
+
+func basicAuth(user *url.Userinfo) string {
+	password, _ := user.Password()
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
+}

@@ -1,0 +1,120 @@
+package wire
+
+import (
+	"encoding/base64"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Hidden stands in for a secret.
+const Hidden = "<secret>"
+
+const (
+	// fragment is the shortest part of a secret that is hidden: servers echo keys cut or partly masked.
+	fragment = 8
+	// maxShown is the longest text from a server that is passed on, in characters.
+	maxShown = 300
+	// maxExamined leaves room for a long secret that starts inside the shown part.
+	maxExamined = 16 << 10
+)
+
+// publicParameters are the query parameters whose values are known to be no secret.
+var publicParameters = []string{"api-version", "alt", "model"}
+
+// Secrets is everything confidential that one request carried.
+type Secrets []string
+
+func (s *Secrets) add(value string) {
+	if value != "" {
+		*s = append(*s, value)
+		if escaped := url.QueryEscape(value); escaped != value {
+			*s = append(*s, escaped)
+		}
+	}
+}
+
+func (s *Secrets) addHeaders(headers http.Header) {
+	for name, values := range headers {
+		for _, value := range values {
+			scheme, token, found := strings.Cut(value, " ")
+			if !found || !strings.HasSuffix(name, "Authorization") {
+				s.add(value)
+				continue
+			}
+			s.add(token)
+			if pair, err := base64.StdEncoding.DecodeString(token); scheme == "Basic" && err == nil {
+				_, password, _ := strings.Cut(string(pair), ":")
+				s.add(password)
+			}
+		}
+	}
+}
+
+func (s *Secrets) addURL(u *url.URL) {
+	if password, set := u.User.Password(); set {
+		s.add(password)
+	} else {
+		s.add(u.User.Username())
+	}
+	for name, values := range u.Query() {
+		if !slices.Contains(publicParameters, name) {
+			s.add(strings.Join(values, " "))
+		}
+	}
+}
+
+// Clean makes text from a server fit to show: without secrets, on one line, printable and short.
+func (s Secrets) Clean(text string) string {
+	text = text[:min(len(text), maxExamined)]
+	hide := make([]bool, len(text))
+	for _, secret := range s {
+		size := min(fragment, len(secret))
+		for at := 0; at+size <= len(text); at++ {
+			if strings.Contains(secret, text[at:at+size]) {
+				for i := range size {
+					hide[at+i] = true
+				}
+			}
+		}
+	}
+	var shown strings.Builder
+	for i := range len(text) {
+		switch {
+		case !hide[i]:
+			shown.WriteByte(text[i])
+		case i == 0 || !hide[i-1]:
+			shown.WriteString(Hidden)
+		}
+	}
+	words := strings.FieldsFunc(strings.ToValidUTF8(shown.String(), "?"), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	line := []rune(strings.Join(words, " "))
+	if len(line) > maxShown {
+		return string(line[:maxShown]) + "..."
+	}
+	return string(line)
+}
+
+// RedactURL writes a URL without its credentials and private query values.
+func RedactURL(u *url.URL) string {
+	bare := url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}
+	var query []string
+	for name, values := range u.Query() {
+		switch {
+		case slices.Contains(publicParameters, name):
+			query = append(query, name+"="+url.QueryEscape(values[0]))
+		case values[0] == "": // a bare token
+			query = append(query, Hidden)
+		default:
+			query = append(query, url.QueryEscape(name)+"="+Hidden)
+		}
+	}
+	slices.Sort(query)
+	bare.RawQuery = strings.Join(query, "&")
+	if u.User != nil {
+		return strings.Replace(bare.String(), "://", "://"+Hidden+"@", 1)
+	}
+	return bare.String()
+}
