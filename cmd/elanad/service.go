@@ -7,6 +7,8 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"sync"
 	"syscall"
 
@@ -48,6 +50,7 @@ func newService(flags webFlags, options daemon.Options) *service {
 
 // run serves until the context ends, with one more task beside it.
 func (s *service) run(ctx context.Context, beside func(context.Context)) error {
+	tuneRuntime()
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	if err := toolkit.Validate(s.flags.WebConfigFile); err != nil {
@@ -85,4 +88,12 @@ func (s *service) run(ctx context.Context, beside func(context.Context)) error {
 		}
 	})
 	return s.site.Serve(ctx, listener, s.flags.WebConfigFile)
+}
+
+// tuneRuntime trades a little CPU, of which the daemon needs next to none, for memory.
+func tuneRuntime() {
+	runtime.MemProfileRate = 0
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 }

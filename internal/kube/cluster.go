@@ -10,11 +10,10 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
+	promconfig "github.com/prometheus/common/config"
 )
 
 // Query selects pods.
@@ -24,10 +23,14 @@ type Query struct {
 	LocalOnly  bool
 }
 
-// Validate checks the selector.
+const requirement = `\s*(!\s*[\w./-]+|[\w./-]+(\s*(==?|!=|<|>)\s*[\w.-]*|\s+(in|notin)\s*\([\w\s.,-]*\))?)\s*`
+
+var selectorShape = regexp.MustCompile(`^` + requirement + `(,` + requirement + `)*$`)
+
+// Validate checks the selector's syntax.
 func (q Query) Validate() error {
-	if _, err := labels.Parse(q.Selector); err != nil {
-		return fmt.Errorf("selector: %w", err)
+	if !selectorShape.MatchString(q.Selector) {
+		return fmt.Errorf("%q is not a label selector such as app=vllm,tier in (a,b)", q.Selector)
 	}
 	return nil
 }
@@ -69,19 +72,16 @@ func (c *Cluster) connect() (*http.Client, *url.URL, error) {
 	if c.client != nil {
 		return c.client, c.server, nil
 	}
-	config, err := rest.InClusterConfig()
+	found, err := inCluster()
 	if c.Kubeconfig != "" {
-		config, err = clientcmd.BuildConfigFromFlags("", c.Kubeconfig)
-	}
-	if errors.Is(err, rest.ErrNotInCluster) {
-		err = errors.New("this is no pod; outside a cluster, give --kube.config")
+		found, err = fromKubeconfig(c.Kubeconfig)
 	}
 	if err == nil {
-		config.UserAgent = c.UserAgent
-		c.server, _, err = rest.DefaultServerUrlFor(config)
+		c.server, err = url.Parse(found.server)
 	}
 	if err == nil {
-		c.client, err = rest.HTTPClientFor(config)
+		found.client.EnableHTTP2 = true // its pings show a watch that has died silently
+		c.client, err = promconfig.NewClientFromConfig(found.client, "kubernetes", promconfig.WithUserAgent(c.UserAgent))
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("kubernetes: %w", err)
