@@ -16,6 +16,10 @@ type commands struct {
 	Run         runCommand         `cmd:"" help:"Probe on a schedule, and serve the figures to Prometheus."`
 	Demo        demoCommand        `cmd:"" help:"Run the daemon on a simulated server and GPU."`
 	Probe       probeCommand       `cmd:"" help:"Send a few probes, and print their figures."`
+	Profile     profileCommand     `cmd:"" help:"Measure the ELANA table: latency and energy over lengths and batch sizes."`
+	Sweep       sweepCommand       `cmd:"" help:"Step through load levels, to find goodput and an SLO."`
+	Report      reportCommand      `cmd:"" help:"Render a saved run as a table, Markdown, CSV or HTML."`
+	Compare     compareCommand     `cmd:"" help:"Set saved runs side by side, or gate on a regression."`
 	CheckConfig checkConfigCommand `cmd:"" help:"Validate a configuration file, and say what its probes will cost."`
 	Doctor      doctorCommand      `cmd:"" help:"Say what was found of a server and this host, and what to change."`
 	Version     versionCommand     `cmd:"" help:"Print the version."`

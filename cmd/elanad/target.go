@@ -104,6 +104,7 @@ func (t *oneTarget) build(lengths lengthFlags, defaultTimeout time.Duration) (co
 		if spec, err = pick(probes, t.Probe); err != nil {
 			return config.Probe{}, usageError{err}
 		}
+		spec.Timeout = max(spec.Timeout, config.Duration(defaultTimeout)) // the file's may be short only for its interval's sake
 	}
 	spec = t.over(spec, lengths)
 	if spec.Kubernetes != nil {

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"go.uber.org/zap"
+
+	"elanad/internal/bench"
+	"elanad/internal/config"
+	"elanad/internal/report"
+	"elanad/internal/saved"
+)
+
+// benchTimeout is long, since a request under load waits in a queue.
+const benchTimeout = 2 * time.Minute
+
+// maxStreams bounds a batch or a concurrency, so that a slip of the finger is refused.
+const maxStreams = 100_000
+
+// benchFlags are those that profile and sweep share.
+type benchFlags struct {
+	Out  string `placeholder:"FILE" help:"Save the run, with every request, for report and compare."`
+	JSON bool   `help:"Print JSON."`
+
+	Target oneTarget `embed:"" group:"Target (the timeout defaults to 2m)"`
+	Host   hostFlags `embed:"" group:"Host"`
+}
+
+// measure does the work, and then prints whatever of it finished, also after an error or Ctrl-C.
+func (f *benchFlags) measure(ctx context.Context, p config.Probe, run *saved.Run, work func(*bench.Bench) error) error {
+	if f.Out != "" {
+		if err := saved.CheckWritable(f.Out); err != nil {
+			return usageError{fmt.Errorf("--out: %w", err)}
+		}
+	}
+	log := f.Host.logger(false)
+	host, stop := f.Host.hostFor(ctx, &p, log)
+	defer stop()
+	progress := &report.Progress{Out: os.Stderr}
+	save := func() error {
+		if f.Out == "" {
+			return nil
+		}
+		return saved.WriteFile(f.Out, run.Encode)
+	}
+
+	run.Interrupted = true // until shown otherwise, so that a file left by a crash says so
+	err := work(&bench.Bench{
+		Probe: p, Host: host, Run: run, Progress: progress.Show,
+		Advise: func(advice string) { log.Info("no energy figures: " + advice) },
+		Finished: func() {
+			if err := save(); err != nil {
+				progress.Clear()
+				log.Warn("cannot save the run so far", zap.Error(err))
+			}
+		},
+	})
+	progress.Clear()
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	if len(run.Rows)+len(run.Levels) == 0 {
+		return err
+	}
+	run.Interrupted = err != nil
+	if err = errors.Join(err, save()); f.JSON {
+		return errors.Join(err, run.Brief().Encode(os.Stdout))
+	}
+	return errors.Join(err, report.Describe(run).Text(os.Stdout))
+}
+
+// checkList wants each number once, and within bounds.
+func checkList[T int | float64](flag string, values []T, least, most T) error {
+	seen := map[T]bool{}
+	for _, v := range values {
+		if !(v >= least && v <= most) {
+			return fmt.Errorf("%s: %v is not from %v to %v", flag, v, least, most)
+		}
+		if seen[v] {
+			return fmt.Errorf("%s: %v is listed twice", flag, v)
+		}
+		seen[v] = true
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"elanad/internal/bench"
+	"elanad/internal/config"
+	"elanad/internal/probe"
+	"elanad/internal/saved"
+)
+
+// The paper's numbers of runs.
+const paperRuns, paperFullRuns = 100, 20
+
+type profileCommand struct {
+	PromptTokens []config.Tokens `placeholder:"N" help:"Prompt lengths (256)."`
+	OutputTokens []config.Tokens `placeholder:"N" help:"Output lengths (64)."`
+	Batch        []int           `default:"1" help:"Batch sizes: requests that start together."`
+	Runs         *int            `placeholder:"N" help:"Batches to time for each figure (100 for TTFT and TPOT, 20 for TTLT)."`
+	Warmup       int             `default:"2" help:"Unreported batches before each row."`
+	benchFlags
+}
+
+func (c *profileCommand) Validate() error {
+	if c.Runs != nil && *c.Runs < 1 || c.Warmup < 0 || len(c.Batch) == 0 {
+		return errors.New("--runs and --batch must be at least 1, and --warmup at least 0")
+	}
+	return checkList("--batch", c.Batch, 1, maxStreams)
+}
+
+func (c *profileCommand) Run(ctx context.Context) error {
+	prompts, outputs := ascending(c.PromptTokens), ascending(c.OutputTokens)
+	p, err := c.Target.build(lengthFlags{prompts[0], outputs[0]}, benchTimeout)
+	if err != nil {
+		return err
+	}
+	prompts[0], outputs[0] = p.Spec.PromptTokens, p.Spec.OutputTokens // with their defaults
+	grid := bench.Grid{Batches: slices.Sorted(slices.Values(c.Batch)), WarmUps: c.Warmup, Runs: saved.Runs{TTFT: paperRuns, TPOT: paperRuns, TTLT: paperFullRuns}}
+	if c.Runs != nil {
+		grid.Runs = saved.Runs{TTFT: *c.Runs, TPOT: *c.Runs, TTLT: *c.Runs}
+	}
+	run := bench.NewRun(saved.Profile, version(), &p)
+	run.Settings.Runs = grid.Runs
+	grid.Outputs, run.Settings.OutputTokens = ranges(outputs)
+	if grid.Prompts = []probe.Range{{}}; len(p.Target.Prompts) == 0 {
+		grid.Prompts, run.Settings.PromptTokens = ranges(prompts)
+	}
+	err = c.measure(ctx, p, run, func(b *bench.Bench) error { return b.Profile(ctx, grid) })
+	if err == nil && slices.ContainsFunc(run.Rows, func(r saved.Row) bool { return r.Failed() > 0 }) {
+		return errReported
+	}
+	return err
+}
+
+// ascending is never empty: one zero stands for the default.
+func ascending(lengths []config.Tokens) []config.Tokens {
+	if len(lengths) == 0 {
+		return []config.Tokens{{}}
+	}
+	return slices.Compact(slices.SortedFunc(slices.Values(lengths), func(a, b config.Tokens) int { return cmp.Or(a.Min-b.Min, a.Max-b.Max) }))
+}
+
+func ranges(lengths []config.Tokens) (all []probe.Range, written string) {
+	var texts []string
+	for _, l := range lengths {
+		all, texts = append(all, probe.Range(l)), append(texts, l.String())
+	}
+	return all, strings.Join(texts, ", ")
+}

@@ -1,0 +1,190 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"elanad/internal/measure"
+	"elanad/internal/probe"
+	"elanad/internal/saved"
+)
+
+// Grid is what a profile covers. With prompts from a file, Prompts holds one empty range.
+type Grid struct {
+	Prompts, Outputs []probe.Range
+	Batches          []int
+	Runs             saved.Runs
+	WarmUps          int
+}
+
+// giveUpAfter is how many batches in a row may fail entirely before a pass stops.
+const giveUpAfter = 3
+
+// Profile measures every cell of the grid.
+func (b *Bench) Profile(ctx context.Context, grid Grid) error {
+	for _, prompts := range grid.Prompts {
+		target := b.Probe.Target
+		target.PromptTokens, target.OutputTokens = prompts, grid.Outputs[0]
+		prober, err := b.connect(ctx, target)
+		if err != nil {
+			return err
+		}
+		for _, batch := range grid.Batches {
+			c := cell{Bench: b, grid: grid, prober: prober, prompts: prompts, batch: batch}
+			for _, outputs := range grid.Outputs {
+				row := c.measure(ctx, outputs)
+				if ctx.Err() != nil {
+					return ctx.Err()
+				}
+				b.Run.Rows = append(b.Run.Rows, row)
+				b.Finished()
+			}
+		}
+	}
+	return nil
+}
+
+// cell is one prompt length and batch size. Its rows differ in output length, and so share a prefill pass.
+type cell struct {
+	*Bench
+	grid    Grid
+	prober  *probe.Prober
+	prompts probe.Range
+	batch   int
+	prefill *pass
+}
+
+// pass is batches of one kind, back to back, with idle time on both sides.
+type pass struct {
+	sample saved.Sample
+	seen   probe.Seen
+	// joules and steps are the means for one batch, and for one sequence.
+	joules *measure.Joules
+	steps  float64
+}
+
+func (c *cell) measure(ctx context.Context, outputs probe.Range) saved.Row {
+	row := saved.Row{PromptTokens: int(c.prompts.Mean()), OutputTokens: int(outputs.Mean()), Batch: c.batch}
+	stage := fmt.Sprintf("row %d of %d, ", len(c.Run.Rows)+1, len(c.grid.Prompts)*len(c.grid.Outputs)*len(c.grid.Batches))
+	c.run(ctx, stage+"warm-up", "", outputs, c.grid.WarmUps)
+	if c.prefill == nil {
+		c.prefill = c.run(ctx, stage+"TTFT", saved.PrefillPass, probe.Exactly(1), c.grid.Runs.TTFT)
+	}
+	full := c.run(ctx, stage+"TTLT", saved.FullPass, outputs, c.grid.Runs.TTLT)
+	more := c.run(ctx, stage+"TPOT", saved.DecodePass, outputs, c.grid.Runs.TPOT-c.grid.Runs.TTLT)
+
+	row.Requests = slices.Concat(c.prefill.sample.Requests, full.sample.Requests, more.sample.Requests)
+	row.Summarize()
+	c.note(&row.Sample, &c.prefill.seen)
+	c.note(&row.Sample, &full.seen)
+	if c.prompts == (probe.Range{}) {
+		for _, r := range row.Requests {
+			row.PromptTokens += r.PromptTokens
+		}
+		row.PromptTokens = int(math.Round(float64(row.PromptTokens) / float64(max(1, row.Sent))))
+	}
+	setJoules(&row, c.prefill, full)
+	return row
+}
+
+// setJoules takes a token's energy from the difference of the two passes.
+func setJoules(row *saved.Row, prefill, full *pass) {
+	row.RequestJoules = full.joules
+	if prefill.joules != nil && full.joules != nil && full.steps > prefill.steps && *full.joules > *prefill.joules {
+		row.TokenJoules = new((*full.joules - *prefill.joules) / measure.Joules(full.steps-prefill.steps))
+	}
+	if prefill.steps == 0 {
+		row.PromptJoules = prefill.joules
+	} else if row.TokenJoules != nil { // the API allows no one-token request
+		if rest := *prefill.joules - *row.TokenJoules*measure.Joules(prefill.steps); rest > 0 {
+			row.PromptJoules = &rest
+		}
+	}
+	each := func(batch *measure.Joules) *measure.Joules {
+		if batch == nil {
+			return nil
+		}
+		return new(*batch / measure.Joules(row.Batch))
+	}
+	row.PromptJoulesEach, row.TokenJoulesEach, row.RequestJoulesEach = each(row.PromptJoules), each(row.TokenJoules), each(row.RequestJoules)
+}
+
+func (c *cell) run(ctx context.Context, stage string, kind saved.Pass, outputs probe.Range, runs int) *pass {
+	p := &pass{}
+	if runs <= 0 || ctx.Err() != nil {
+		return p
+	}
+	c.Progress(stage, 0)
+	session := c.prober.Open(ctx, 0)
+	defer session.Close()
+	var work probe.Work
+	var working time.Duration
+	for run, dead := 0, 0; run < runs && dead < giveUpAfter && ctx.Err() == nil; run++ {
+		results := c.together(ctx, session, outputs)
+		var resume time.Time
+		for i := range results {
+			r := &results[i]
+			work.Add(r)
+			p.sample.Add(r, kind, r.Started.Sub(c.Run.Started).Seconds(), 0)
+			p.steps += float64(max(0, r.OutputTokens-1)) / float64(runs*c.batch)
+			if r.RetryAfter > 0 {
+				resume = time.Now().Add(r.RetryAfter)
+			}
+		}
+		if start, end, succeeded := extent(results); succeeded {
+			if work.Start.IsZero() {
+				work.Start = start
+			}
+			working, work.TTLT, dead = working+end.Sub(start), end.Sub(work.Start).Seconds(), 0
+		} else {
+			dead++
+		}
+		c.Progress(stage, float64(run+1)/float64(runs))
+		sleepUntil(ctx, resume)
+	}
+	work.TTFT = work.TTLT
+	p.seen = session.Finish(ctx, work)
+	if drawn := p.seen.Phases.Request; drawn != nil && !work.Failed {
+		between := drawn.Joules.Per(work.TTLT) // the power in the gaps from one batch to the next
+		if p.seen.Phases.Idle != nil {
+			between = *p.seen.Phases.Idle
+		}
+		p.joules = new((drawn.Joules - between.Over(work.TTLT-working.Seconds())) / measure.Joules(runs))
+	}
+	return p
+}
+
+// together sends a batch whose requests are all ready before the first is sent.
+func (c *cell) together(ctx context.Context, session *probe.Session, outputs probe.Range) []measure.Result {
+	results, start := make([]measure.Result, c.batch), make(chan struct{})
+	var running sync.WaitGroup
+	for i := range results {
+		job := c.prober.NewJob(outputs)
+		running.Go(func() {
+			<-start
+			results[i] = session.Send(ctx, job)
+		})
+	}
+	close(start)
+	running.Wait()
+	return results
+}
+
+// extent is from the first start to the last token of the requests that succeeded.
+func extent(results []measure.Result) (start, end time.Time, succeeded bool) {
+	for i := range results {
+		if r := &results[i]; r.Outcome == measure.OK {
+			if !succeeded || r.Started.Before(start) {
+				start, succeeded = r.Started, true
+			}
+			if last := r.Started.Add(r.Trace.Chunks[len(r.Trace.Chunks)-1].At); last.After(end) {
+				end = last
+			}
+		}
+	}
+	return start, end, succeeded
+}

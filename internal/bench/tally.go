@@ -1,0 +1,116 @@
+package bench
+
+import (
+	"sync"
+	"time"
+
+	"elanad/internal/measure"
+	"elanad/internal/probe"
+	"elanad/internal/saved"
+)
+
+// tally adds up one level. Latencies are of the requests that start in the window;
+// throughput is of the tokens that arrive in it, whenever their request started.
+type tally struct {
+	start, end time.Time
+	slo        measure.SLO
+	// heldBack says that the bound on requests in flight delayed one. Only the open loop writes it.
+	heldBack bool
+
+	mu                     sync.Mutex
+	level                  *saved.Level
+	work                   probe.Work
+	gaps                   measure.Sketch
+	met                    int
+	requests, promptTokens float64
+	inFlight               time.Duration
+}
+
+func newTally(level *saved.Level, slo measure.SLO, start time.Time, length time.Duration) *tally {
+	level.Slices = make([]saved.Slice, saved.Blocks)
+	return &tally{
+		start: start, end: start.Add(length), slo: slo, level: level,
+		work: probe.Work{Start: start, TTFT: length.Seconds(), TTLT: length.Seconds(), Loaded: true},
+	}
+}
+
+func (t *tally) add(r *measure.Result, planned time.Time) {
+	late := r.Started.Sub(planned).Seconds()
+	for _, figure := range []**float64{&r.TTFT, &r.TTLT, &r.FirstAnswer} {
+		if *figure != nil && late > 0 {
+			*figure = new(**figure + late)
+		}
+	}
+	good := t.slo.Met(r)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.work.Add(r)
+	t.addThroughput(r, good)
+	if planned.Before(t.start) || !planned.Before(t.end) {
+		return
+	}
+	t.level.Add(r, "", planned.Sub(t.start).Seconds(), late)
+	if good {
+		t.met++
+	}
+	if r.TPOT != nil {
+		for gap := range r.Trace.Gaps() {
+			t.gaps.Add(gap)
+		}
+	}
+}
+
+func (t *tally) addThroughput(r *measure.Result, good bool) {
+	step, ended, inside := t.end.Sub(t.start)/saved.Blocks, r.Started.Add(r.Trace.End), 0.0
+	for i := range t.level.Slices {
+		from := t.start.Add(time.Duration(i) * step)
+		if to := from.Add(step); to.After(r.Started) && !from.After(ended) {
+			tokens := r.Trace.TokensBetween(from, to)
+			inside += tokens
+			if t.level.Slices[i].TokensPerSecond += tokens / step.Seconds(); good {
+				t.level.Slices[i].GoodTokensPerSecond += tokens / step.Seconds()
+			}
+		}
+	}
+	t.inFlight += max(0, min(ended.Sub(t.start), t.end.Sub(t.start))-max(r.Started.Sub(t.start), 0))
+	if r.Outcome == measure.OK { // a request counts by the part of it that fell inside
+		share := inside / float64(r.OutputTokens)
+		t.requests, t.promptTokens = t.requests+share, t.promptTokens+share*float64(r.PromptTokens)
+	}
+}
+
+func (t *tally) conclude(seen *probe.Seen, settings *saved.Settings) {
+	l, seconds := t.level, t.end.Sub(t.start).Seconds()
+	l.Summarize()
+	l.ChunkGap, l.RequestsPerSecond = t.gaps.Summary(), t.requests/seconds
+	for _, slice := range l.Slices {
+		l.TokensPerSecond += slice.TokensPerSecond / saved.Blocks
+		l.GoodTokensPerSecond += slice.GoodTokensPerSecond / saved.Blocks
+	}
+	l.MetShare = per[float64](float64(t.met), float64(l.Sent))
+	users := float64(l.Concurrency)
+	if l.Rate > 0 {
+		users = t.inFlight.Seconds() / seconds
+	}
+	l.TokensPerUser, l.TokensPerGPU = per[float64](l.TokensPerSecond, users), per[float64](l.TokensPerSecond, float64(seen.GPUs))
+	if drawn := seen.Phases.Request; drawn != nil {
+		l.Watts = new(drawn.Joules.Per(seconds))
+		l.TokenJoules, l.GoodTokenJoules = per[measure.Joules](float64(*l.Watts), l.TokensPerSecond), per[measure.Joules](float64(*l.Watts), l.GoodTokensPerSecond)
+	}
+	if settings.Price != nil || settings.PricePerHour > 0 {
+		hour := time.Hour.Seconds()
+		l.CostPerHour = new(settings.PricePerHour)
+		if settings.Price != nil {
+			*l.CostPerHour += hour * settings.Price.Of(t.promptTokens/seconds, l.TokensPerSecond)
+		}
+		l.CostPerMillion = per[float64](*l.CostPerHour, hour*l.TokensPerSecond/1e6)
+	}
+}
+
+// per is unknown where there is nothing to divide by.
+func per[T ~float64](amount, over float64) *T {
+	if over <= 0 {
+		return nil
+	}
+	return new(T(amount / over))
+}

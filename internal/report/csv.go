@@ -1,0 +1,137 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+
+	"elanad/internal/measure"
+	"elanad/internal/saved"
+)
+
+// record is one line of CSV with the names of its cells, which are the JSON fields' names.
+type record struct{ names, cells []string }
+
+// text defuses what a spreadsheet would run as a formula.
+func (r *record) text(name, value string) {
+	if value = printable(value); strings.IndexAny(strings.TrimSpace(value), "=+-@") == 0 {
+		value = "'" + value
+	}
+	r.names, r.cells = append(r.names, name), append(r.cells, value)
+}
+
+// figure leaves an unknown cell empty.
+func figure[T ~float64 | ~int](r *record, name string, value *T) {
+	cell := ""
+	if value != nil {
+		cell = strconv.FormatFloat(float64(*value), 'f', -1, 64)
+	}
+	r.names, r.cells = append(r.names, name), append(r.cells, cell)
+}
+
+func nonzero[T float64 | int](value T) *T {
+	if value == 0 {
+		return nil
+	}
+	return &value
+}
+
+func (r *record) summary(name string, s *measure.Summary) {
+	for _, stat := range []statistic{mean, p50, p90, p95, p99} {
+		figure(r, name+"_"+stat.name+"_seconds", stat.value(s))
+	}
+}
+
+func (r *record) sample(s *saved.Sample) {
+	r.summary("ttft", s.TTFT)
+	r.summary("tpot", s.TPOT)
+	r.summary("ttlt", s.TTLT)
+	r.text("load", string(s.Load))
+	figure(r, "requests_sent", &s.Sent)
+	for _, outcome := range measure.Outcomes[1:] {
+		figure(r, "failures_"+string(outcome), new(s.Failures[outcome]))
+	}
+}
+
+func writeRecords(w io.Writer, records func(yield func(*record))) error {
+	out, first := csv.NewWriter(w), true
+	records(func(r *record) {
+		if first {
+			first = false
+			_ = out.Write(r.names) // the writer keeps its first error
+		}
+		_ = out.Write(r.cells)
+	})
+	out.Flush()
+	return out.Error()
+}
+
+// CSV writes a line for each row or level, in seconds, joules and watts.
+func CSV(w io.Writer, run *saved.Run) error {
+	return writeRecords(w, func(yield func(*record)) {
+		for i := range run.Rows {
+			row, r := &run.Rows[i], &record{}
+			r.text("model", run.Server.Model)
+			figure(r, "prompt_tokens", nonzero(row.PromptTokens))
+			figure(r, "output_tokens", &row.OutputTokens)
+			figure(r, "batch", &row.Batch)
+			figure(r, "prompt_joules", row.PromptJoules)
+			figure(r, "token_joules", row.TokenJoules)
+			figure(r, "request_joules", row.RequestJoules)
+			figure(r, "prompt_joules_per_sequence", row.PromptJoulesEach)
+			figure(r, "token_joules_per_sequence", row.TokenJoulesEach)
+			figure(r, "request_joules_per_sequence", row.RequestJoulesEach)
+			r.sample(&row.Sample)
+			yield(r)
+		}
+		for i := range run.Levels {
+			yield(levelRecord(run.Server.Model, &run.Levels[i]))
+		}
+	})
+}
+
+func levelRecord(model string, l *saved.Level) *record {
+	r := &record{}
+	r.text("model", model)
+	figure(r, "concurrency", nonzero(l.Concurrency))
+	figure(r, "rate", nonzero(l.Rate))
+	figure(r, "requests_per_second", &l.RequestsPerSecond)
+	figure(r, "output_tokens_per_second", &l.TokensPerSecond)
+	figure(r, "output_tokens_per_second_per_user", l.TokensPerUser)
+	figure(r, "output_tokens_per_second_per_gpu", l.TokensPerGPU)
+	figure(r, "good_tokens_per_second", &l.GoodTokensPerSecond)
+	figure(r, "slo_met_ratio", l.MetShare)
+	figure(r, "watts", l.Watts)
+	figure(r, "token_joules", l.TokenJoules)
+	figure(r, "good_token_joules", l.GoodTokenJoules)
+	figure(r, "cost_per_hour", l.CostPerHour)
+	figure(r, "cost_per_million_tokens", l.CostPerMillion)
+	r.summary("chunk_gap", l.ChunkGap)
+	r.sample(&l.Sample)
+	r.text("client_limit", l.ClientLimit)
+	return r
+}
+
+// RequestsCSV writes a line for each request.
+func RequestsCSV(w io.Writer, run *saved.Run) error {
+	return writeRecords(w, func(yield func(*record)) {
+		for name, sample := range run.Samples() {
+			for _, q := range sample.Requests {
+				r := &record{}
+				r.text("case", name)
+				r.text("pass", string(q.Pass))
+				figure(r, "start_seconds", &q.StartSeconds)
+				r.text("result", string(q.Outcome))
+				figure(r, "prompt_tokens", nonzero(q.PromptTokens))
+				figure(r, "output_tokens", nonzero(q.OutputTokens))
+				figure(r, "ttft_seconds", q.TTFT)
+				figure(r, "tpot_seconds", q.TPOT)
+				figure(r, "ttlt_seconds", q.TTLT)
+				figure(r, "late_seconds", nonzero(q.LateSeconds))
+				r.text("error", q.Error)
+				yield(r)
+			}
+		}
+	})
+}

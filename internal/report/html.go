@@ -1,0 +1,30 @@
+package report
+
+import (
+	_ "embed"
+	"html/template"
+	"io"
+
+	"elanad/internal/chart"
+	"elanad/internal/saved"
+)
+
+var (
+	//go:embed report.html
+	pageSource string
+	//go:embed report.css
+	pageStyle string
+)
+
+// HTML writes a run as one page that needs no other file, and runs no script.
+func HTML(w io.Writer, run *saved.Run) error {
+	page, err := template.New("").Funcs(template.FuncMap{"ordinal": func(i int) int { return i + 1 }}).Parse(pageSource)
+	if err != nil {
+		return err
+	}
+	return page.Execute(w, struct {
+		*Document
+		Style    template.CSS
+		Sections []section
+	}{Describe(run), template.CSS(chart.CSS + pageStyle), sections(run)}) //nolint:gosec // Both are embedded files.
+}

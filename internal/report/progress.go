@@ -1,0 +1,52 @@
+package report
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+)
+
+const progressSteps, plainEvery = 1000, 30 * time.Second
+
+// Progress shows a bar on a terminal, and plain lines elsewhere.
+type Progress struct {
+	Out *os.File
+
+	stage    string
+	bar      *progressbar.ProgressBar
+	lastLine time.Time
+}
+
+// Show says that a share of the stage is done.
+func (p *Progress) Show(stage string, done float64) {
+	changed := stage != p.stage
+	p.stage = stage
+	if !term.IsTerminal(int(p.Out.Fd())) {
+		if changed {
+			_, _ = fmt.Fprintln(p.Out, stage)
+		} else if time.Since(p.lastLine) >= plainEvery {
+			_, _ = fmt.Fprintf(p.Out, "%s: %.0f%%\n", stage, 100*done)
+		} else {
+			return
+		}
+		p.lastLine = time.Now()
+		return
+	}
+	if changed || p.bar == nil {
+		p.Clear()
+		p.bar = progressbar.NewOptions(progressSteps, progressbar.OptionSetWriter(p.Out), progressbar.OptionSetDescription(stage),
+			progressbar.OptionSetWidth(30), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true))
+	}
+	_ = p.bar.Set(min(int(done*progressSteps), progressSteps-1)) // a full bar would stay on the screen
+}
+
+// Clear removes the bar.
+func (p *Progress) Clear() {
+	if p.bar != nil {
+		_ = p.bar.Clear()
+		p.bar = nil
+	}
+}

@@ -1,0 +1,162 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"elanad/internal/measure"
+	"elanad/internal/saved"
+)
+
+const unknown = measure.Unknown
+
+// Describe makes a report of a run.
+func Describe(run *saved.Run) *Document {
+	d := &Document{Title: fmt.Sprintf("%s of %s", map[saved.Kind]string{saved.Profile: "Profile", saved.Sweep: "Load sweep"}[run.Kind], run.Server.Model)}
+	d.fact("server", describeServer(&run.Server))
+	if run.Server.GPUs > 0 {
+		d.fact("GPUs", fmt.Sprintf("%d x %s; energy by the %s method", run.Server.GPUs, run.Server.GPUModel, run.Settings.EnergyMethod))
+	}
+	d.fact("workload", describeWorkload(run))
+	if limits := saved.DescribeSLO(run.Settings.SLO); limits != "" && run.Kind == saved.Sweep {
+		d.fact("SLO", fmt.Sprintf("%s, for %.6g%% of requests", limits, 100*run.Settings.SLO.Objective))
+	}
+	d.fact("measured", run.Started.Format("2006-01-02 15:04 MST")+", by elanad "+run.Version)
+	if run.Kind == saved.Profile {
+		describeProfile(d, run)
+	} else {
+		describeSweep(d, run)
+	}
+	warn(d, run)
+	return d
+}
+
+func describeServer(s *saved.Server) string {
+	return fmt.Sprintf("%s at %s (%s)", strings.TrimSpace(s.Kind+" "+s.Version), s.URL, s.API)
+}
+
+func describeWorkload(run *saved.Run) string {
+	s := &run.Settings
+	text := s.PromptTokens + " tokens in"
+	if s.PromptsDigest != "" {
+		text = "prompts from a file"
+	}
+	if text += ", " + s.OutputTokens + " out"; s.PrefixCache == "hit" {
+		text += ", from the prefix cache"
+	}
+	if run.Kind == saved.Profile {
+		return text + fmt.Sprintf("; runs: %d for TTFT, %d for TPOT, %d for TTLT", s.Runs.TTFT, s.Runs.TPOT, s.Runs.TTLT)
+	}
+	if text += "; " + measure.Trim(measure.FormatSeconds(s.DurationSeconds)) + " a level"; s.Arrivals != "" {
+		text += ", " + s.Arrivals + " arrivals"
+	}
+	return text
+}
+
+// warn says each thing once, with the rows or levels that it holds for.
+func warn(d *Document, run *saved.Run) {
+	if run.Interrupted {
+		d.Warnings = append(d.Warnings, "the run was cut short; this is what had finished")
+	}
+	var texts []string
+	places, all := map[string][]string{}, 0
+	say := func(name, text string) {
+		if places[text] == nil {
+			texts = append(texts, text)
+		}
+		places[text] = append(places[text], name)
+	}
+	for name, s := range run.Samples() {
+		all++
+		if s.Sent == 0 {
+			say(name, "no request started inside the window, so there are no latencies: raise --duration")
+		}
+		if s.Failed() > 0 {
+			say(name, "requests failed, the first with: "+s.FirstError)
+		}
+		if s.Load == measure.Busy {
+			say(name, "the server was not idle: it had other traffic, whose time and energy are in these figures")
+		} else if s.Load == measure.UnknownLoad && s.Failed() == 0 {
+			say(name, "whether the server had other traffic is unknown")
+		}
+		if s.EnergyAbsent != "" {
+			say(name, "joules withheld: "+s.EnergyAbsent.Explain())
+		}
+		if s.Throttled {
+			say(name, measure.GPUThrottled.Explain())
+		}
+		for _, note := range slices.Sorted(maps.Keys(s.Notes)) {
+			if s.Notes[note]*20 >= s.Sent {
+				say(name, "in many requests "+cmp.Or(note.Explain(), string(note)))
+			}
+		}
+	}
+	for i := range run.Levels {
+		if l := &run.Levels[i]; l.ClientLimit != "" {
+			say(l.Name(), "the client, not the server, was the limit: "+l.ClientLimit)
+		}
+	}
+	for _, text := range texts {
+		if len(places[text]) < all {
+			text += " (" + strings.Join(places[text], "; ") + ")"
+		}
+		d.Warnings = append(d.Warnings, text)
+	}
+}
+
+func describeFailures(s *saved.Sample) string {
+	var causes []string
+	for _, outcome := range slices.Sorted(maps.Keys(s.Failures)) {
+		causes = append(causes, fmt.Sprint(s.Failures[outcome], " ", outcome))
+	}
+	return cmp.Or(strings.Join(causes, ", "), unknown)
+}
+
+type statistic struct {
+	name string
+	of   func(*measure.Summary) float64
+}
+
+var (
+	mean = statistic{"mean", func(s *measure.Summary) float64 { return s.Mean }}
+	p50  = statistic{"p50", func(s *measure.Summary) float64 { return s.P50 }}
+	p90  = statistic{"p90", func(s *measure.Summary) float64 { return s.P90 }}
+	p95  = statistic{"p95", func(s *measure.Summary) float64 { return s.P95 }}
+	p99  = statistic{"p99", func(s *measure.Summary) float64 { return s.P99 }}
+)
+
+func (s statistic) value(summary *measure.Summary) *float64 {
+	if summary == nil {
+		return nil
+	}
+	return new(s.of(summary))
+}
+
+func (s statistic) show(summary *measure.Summary) string { return seconds(s.value(summary)) }
+
+func describeProfile(d *Document, run *saved.Run) {
+	keys := []string{"prompt", "output", "batch"}
+	elana := Table{Title: "Mean latency, and energy per batch", Columns: slices.Concat(keys, []string{"TTFT", "J/prompt", "TPOT", "J/token", "TTLT", "J/request"})}
+	each := Table{Title: "Energy per sequence", Columns: slices.Concat(keys, []string{"J/prompt", "J/token", "J/request"})}
+	spread := Table{Title: "Spread", Columns: slices.Concat(keys, []string{"TTFT p50", "p99", "TPOT p50", "p99", "TTLT p50", "p99", "failures"})}
+	for i := range run.Rows {
+		r := &run.Rows[i]
+		row := func(cells ...string) []string {
+			return append([]string{count(r.PromptTokens), count(r.OutputTokens), count(r.Batch)}, cells...)
+		}
+		elana.Rows = append(elana.Rows, row(mean.show(r.TTFT), joules(r.PromptJoules), mean.show(r.TPOT), joules(r.TokenJoules), mean.show(r.TTLT), joules(r.RequestJoules)))
+		each.Rows = append(each.Rows, row(joules(r.PromptJoulesEach), joules(r.TokenJoulesEach), joules(r.RequestJoulesEach)))
+		spread.Rows = append(spread.Rows, row(p50.show(r.TTFT), p99.show(r.TTFT), p50.show(r.TPOT), p99.show(r.TPOT), p50.show(r.TTLT), p99.show(r.TTLT), describeFailures(&r.Sample)))
+	}
+	if run.Server.GPUs == 0 {
+		elana.Title = "Mean latency"
+	}
+	d.add(elana, len(keys))
+	if slices.ContainsFunc(run.Rows, func(r saved.Row) bool { return r.Batch > 1 }) {
+		d.add(each, len(keys))
+	}
+	d.add(spread, len(keys))
+}

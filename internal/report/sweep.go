@@ -1,0 +1,96 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"elanad/internal/measure"
+	"elanad/internal/saved"
+)
+
+func number(value *float64) string { return measure.Show(value, measure.FormatNumber) }
+
+func percent(share float64) string {
+	return measure.Trim(fmt.Sprintf("%.1f", math.Floor(share*1e3+1e-9)/10)) + "%"
+}
+
+func levelHeading(run *saved.Run) string {
+	if run.Levels[0].Rate > 0 {
+		return "requests/s sent"
+	}
+	return "concurrency"
+}
+
+func describeSweep(d *Document, run *saved.Run) {
+	table := func(title string, columns []string, cells func(*saved.Level) []string) {
+		t := Table{Title: title, Columns: append([]string{levelHeading(run)}, columns...)}
+		for i := range run.Levels {
+			l := &run.Levels[i]
+			if t.Rows = append(t.Rows, append([]string{fmt.Sprint(l.Amount())}, cells(l)...)); run.Best != nil && l.Name() == run.Best.Name() {
+				t.Marked = i + 1
+			}
+		}
+		d.add(t, 1)
+	}
+	table("Throughput", []string{"requests/s", "tokens/s", "per user", "per GPU", "good tokens/s", "met SLO", "failures"}, func(l *saved.Level) []string {
+		return []string{
+			number(&l.RequestsPerSecond), number(&l.TokensPerSecond), number(l.TokensPerUser), number(l.TokensPerGPU),
+			number(&l.GoodTokensPerSecond), measure.Show(l.MetShare, percent), describeFailures(&l.Sample),
+		}
+	})
+	quantiles := func(summaries ...*measure.Summary) (cells []string) {
+		for _, s := range summaries {
+			cells = append(cells, p50.show(s), p90.show(s), p95.show(s), p99.show(s))
+		}
+		return cells
+	}
+	table("Time to the first token, and to the last", []string{"TTFT p50", "p90", "p95", "p99", "TTLT p50", "p90", "p95", "p99"},
+		func(l *saved.Level) []string { return quantiles(l.TTFT, l.TTLT) })
+	table("Time per token, and between chunks", []string{"TPOT p50", "p90", "p95", "p99", "gap p50", "p90", "p95", "p99"},
+		func(l *saved.Level) []string { return quantiles(l.TPOT, l.ChunkGap) })
+	title := "Energy and cost"
+	if priced := run.Levels[0].CostPerHour != nil; run.Server.GPUs == 0 {
+		title = "Cost"
+	} else if !priced {
+		title = "Energy"
+	}
+	table(title, []string{"power", "J/token", "J/good token", "cost/hour", "cost/million tokens"}, func(l *saved.Level) []string {
+		return []string{measure.Show(l.Watts, measure.Watts.String), joules(l.TokenJoules), joules(l.GoodTokenJoules), number(l.CostPerHour), number(l.CostPerMillion)}
+	})
+	highlight(d, run)
+	suggestSLO(d, run)
+}
+
+func highlight(d *Document, run *saved.Run) {
+	add := func(name string, l *saved.Level, detail func() string, none string) {
+		if l != nil {
+			d.Highlights = append(d.Highlights, Highlight{name, l.Name(), detail()})
+		} else if none != "" {
+			d.Highlights = append(d.Highlights, Highlight{name, "none", none})
+		}
+	}
+	add("Best goodput", run.Best, func() string { return number(&run.Best.GoodTokensPerSecond) + " good tokens/s" }, "no request met the SLO")
+	if len(run.Settings.SLO.Thresholds()) > 0 {
+		add("Highest within SLO", run.Highest, func() string { return measure.Show(run.Highest.MetShare, percent) + " of requests met it" }, "no level met the objective")
+	}
+	if len(run.Levels) > 1 {
+		add("Saturation knee", run.Knee, func() string { return "past it, latency grows faster than throughput" }, "not reached at these levels")
+	}
+	add("Least energy", run.LeastEnergy, func() string { return joules(run.LeastEnergy.TokenJoules) + " a token, within the SLO" }, "")
+}
+
+func suggestSLO(d *Document, run *saved.Run) {
+	at := run.OperatingPoint()
+	if run.SuggestedSLO == nil || at == nil {
+		return
+	}
+	var snippet strings.Builder
+	fmt.Fprintf(&snippet, "slo:\n  objective: %g\n", run.SuggestedSLO.Objective)
+	for _, t := range run.SuggestedSLO.Thresholds() {
+		fmt.Fprintf(&snippet, "  %s: %v\n", t.Name, time.Duration(math.Round(t.Seconds*1e6))*time.Microsecond)
+	}
+	d.Lead = "For a probe of these lengths, at " + at.Name() + ". A threshold that was not given is 1.25 x its p99."
+	d.Snippet = snippet.String()
+}

@@ -1,0 +1,209 @@
+// Package saved is the record of a profile or a sweep: its file format, and what can be concluded from it.
+package saved
+
+import (
+	"fmt"
+	"time"
+
+	"elanad/internal/measure"
+)
+
+// Schema is the version of the format. A later elanad opens every earlier one.
+const Schema = 1
+
+// Kind is the command that made a run.
+type Kind string
+
+// The kinds.
+const (
+	Profile Kind = "profile"
+	Sweep   Kind = "sweep"
+)
+
+// Run is all that a profile or a sweep found. A nil figure is unknown.
+type Run struct {
+	Schema      int       `json:"schema"`
+	Kind        Kind      `json:"kind"`
+	Version     string    `json:"elanad_version"`
+	Started     time.Time `json:"started"`
+	Interrupted bool      `json:"interrupted,omitempty"`
+	Server      Server    `json:"server"`
+	Settings    Settings  `json:"settings"`
+
+	Rows   []Row   `json:"rows,omitempty"`
+	Levels []Level `json:"levels,omitempty"`
+	Conclusions
+}
+
+// Server is what was measured.
+type Server struct {
+	URL      string `json:"url"`
+	API      string `json:"api"`
+	Kind     string `json:"kind,omitempty"`
+	Version  string `json:"version,omitempty"`
+	Model    string `json:"model,omitempty"`
+	GPUs     int    `json:"gpus,omitempty"`
+	GPUModel string `json:"gpu_model,omitempty"`
+}
+
+// Settings is what was asked for. Texts that may be private are kept as digests.
+type Settings struct {
+	PromptTokens    string `json:"prompt_tokens,omitempty"`
+	OutputTokens    string `json:"output_tokens"`
+	PromptsDigest   string `json:"prompts_digest,omitempty"`
+	ExtraBodyDigest string `json:"extra_body_digest,omitempty"`
+	PrefixCache     string `json:"prefix_cache"`
+	EnergyMethod    string `json:"energy_method"`
+
+	TimeoutSeconds float64        `json:"timeout_seconds"`
+	SLO            measure.SLO    `json:"slo"`
+	Price          *measure.Price `json:"price,omitempty"`
+	PricePerHour   float64        `json:"price_per_hour,omitempty"`
+
+	DurationSeconds float64 `json:"duration_seconds,omitempty"`
+	Arrivals        string  `json:"arrivals,omitempty"`
+	Runs            Runs    `json:"runs,omitzero"`
+}
+
+// Runs is how many batches a profile times for each figure.
+type Runs struct {
+	TTFT int `json:"ttft"`
+	TPOT int `json:"tpot"`
+	TTLT int `json:"ttlt"`
+}
+
+// Sample is what a row and a level have in common.
+type Sample struct {
+	TTFT *measure.Summary `json:"ttft_seconds,omitempty"`
+	TPOT *measure.Summary `json:"tpot_seconds,omitempty"`
+	TTLT *measure.Summary `json:"ttlt_seconds,omitempty"`
+
+	Sent     int                     `json:"requests_sent"`
+	Failures map[measure.Outcome]int `json:"failures,omitempty"`
+	Notes    map[measure.Note]int    `json:"notes,omitempty"`
+	// FirstError is the text of the first failure.
+	FirstError   string          `json:"first_error,omitempty"`
+	Load         measure.Load    `json:"load"`
+	EnergySource string          `json:"energy_source,omitempty"`
+	EnergyAbsent measure.Absence `json:"energy_absent,omitempty"`
+	Throttled    bool            `json:"gpu_throttled,omitempty"`
+
+	// Requests is in the order of their starts. Only a file has it.
+	Requests []Request `json:"requests,omitempty"`
+}
+
+// Failed counts the failures of every cause.
+func (s *Sample) Failed() (n int) {
+	for _, count := range s.Failures {
+		n += count
+	}
+	return n
+}
+
+// Pass is the part of a profile that a request belongs to.
+type Pass string
+
+// The passes. Only the figures that a pass is for count in a row's summaries.
+const (
+	PrefillPass Pass = "prefill" // TTFT
+	FullPass    Pass = "full"    // TPOT and TTLT
+	DecodePass  Pass = "decode"  // more of TPOT
+)
+
+// Request is one request's figures.
+type Request struct {
+	Pass         Pass            `json:"pass,omitempty"`
+	StartSeconds float64         `json:"start_seconds"`
+	Outcome      measure.Outcome `json:"result"`
+	Error        string          `json:"error,omitempty"`
+	PromptTokens int             `json:"prompt_tokens,omitempty"`
+	OutputTokens int             `json:"output_tokens,omitempty"`
+	measure.Latency
+	// LateSeconds is how long after its planned start it was sent. Its TTFT and TTLT include that.
+	LateSeconds float64        `json:"late_seconds,omitempty"`
+	Notes       []measure.Note `json:"notes,omitempty"`
+}
+
+// Figure is one of the three latencies.
+type Figure struct {
+	Name    string
+	Summary func(*Sample) **measure.Summary
+	of      func(*Request) *float64
+	passes  []Pass
+}
+
+// The latencies.
+var (
+	TTFT = Figure{"TTFT", func(s *Sample) **measure.Summary { return &s.TTFT }, func(r *Request) *float64 { return r.TTFT }, []Pass{PrefillPass}}
+	TPOT = Figure{"TPOT", func(s *Sample) **measure.Summary { return &s.TPOT }, func(r *Request) *float64 { return r.TPOT }, []Pass{FullPass, DecodePass}}
+	TTLT = Figure{"TTLT", func(s *Sample) **measure.Summary { return &s.TTLT }, func(r *Request) *float64 { return r.TTLT }, []Pass{FullPass}}
+
+	Figures = []Figure{TTFT, TPOT, TTLT}
+)
+
+// Row is one cell of a profile's grid. Its joules are for a whole batch, as in the ELANA paper.
+type Row struct {
+	// PromptTokens and OutputTokens are the lengths asked for: the middle of a range, the mean of a file's prompts.
+	PromptTokens int `json:"prompt_tokens"`
+	OutputTokens int `json:"output_tokens"`
+	Batch        int `json:"batch"`
+	Sample
+
+	PromptJoules  *measure.Joules `json:"prompt_joules,omitempty"`
+	TokenJoules   *measure.Joules `json:"token_joules,omitempty"`
+	RequestJoules *measure.Joules `json:"request_joules,omitempty"`
+
+	PromptJoulesEach  *measure.Joules `json:"prompt_joules_per_sequence,omitempty"`
+	TokenJoulesEach   *measure.Joules `json:"token_joules_per_sequence,omitempty"`
+	RequestJoulesEach *measure.Joules `json:"request_joules_per_sequence,omitempty"`
+}
+
+// Name tells the row from the others of its run.
+func (r *Row) Name() string {
+	return fmt.Sprintf("%d in, %d out, batch %d", r.PromptTokens, r.OutputTokens, r.Batch)
+}
+
+// Level is one load of a sweep: a concurrency, or a rate in requests a second.
+type Level struct {
+	Concurrency int     `json:"concurrency,omitempty"`
+	Rate        float64 `json:"rate,omitempty"`
+
+	RequestsPerSecond   float64  `json:"requests_per_second"`
+	TokensPerSecond     float64  `json:"output_tokens_per_second"`
+	GoodTokensPerSecond float64  `json:"good_tokens_per_second"`
+	TokensPerUser       *float64 `json:"output_tokens_per_second_per_user,omitempty"`
+	TokensPerGPU        *float64 `json:"output_tokens_per_second_per_gpu,omitempty"`
+	// MetShare is the share of requests that met every SLO.
+	MetShare *float64         `json:"slo_met_ratio,omitempty"`
+	ChunkGap *measure.Summary `json:"chunk_gap_seconds,omitempty"`
+	Sample
+
+	Watts           *measure.Watts  `json:"watts,omitempty"`
+	TokenJoules     *measure.Joules `json:"token_joules,omitempty"`
+	GoodTokenJoules *measure.Joules `json:"good_token_joules,omitempty"`
+	CostPerHour     *float64        `json:"cost_per_hour,omitempty"`
+	CostPerMillion  *float64        `json:"cost_per_million_tokens,omitempty"`
+
+	WarmUpSeconds float64 `json:"warm_up_seconds"`
+	// ClientLimit says how the client, and not the server, held this level back.
+	ClientLimit string `json:"client_limit,omitempty"`
+	// Slices is the throughput in each tenth of the window. Only a file has it.
+	Slices []Slice `json:"slices,omitempty"`
+}
+
+// Slice is the throughput in a part of the window.
+type Slice struct {
+	TokensPerSecond     float64 `json:"output_tokens_per_second"`
+	GoodTokensPerSecond float64 `json:"good_tokens_per_second"`
+}
+
+// Amount is the level as a number.
+func (l *Level) Amount() float64 { return float64(l.Concurrency) + l.Rate }
+
+// Name tells the level from the others of its run.
+func (l *Level) Name() string {
+	if l.Concurrency > 0 {
+		return fmt.Sprint("concurrency ", l.Concurrency)
+	}
+	return fmt.Sprintf("%g requests/s", l.Rate)
+}
