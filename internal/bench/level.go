@@ -29,6 +29,8 @@ type driver struct {
 func (s *sweep) measure(ctx context.Context, level *saved.Level) {
 	session := s.prober.Open(ctx, 0)
 	defer session.Close()
+	cpus := newGovernor()
+	defer cpus.release()
 	began, warmUp := time.Now(), s.warmUp()
 	feeding, stopFeeding := context.WithDeadline(ctx, began.Add(warmUp+2*s.plan.Duration))
 	defer stopFeeding()
@@ -45,12 +47,12 @@ func (s *sweep) measure(ctx context.Context, level *saved.Level) {
 		d.judged.Add(1)
 		d.running.Go(func() { d.openLoop(ctx, began, level.Rate) })
 	}
-	cpu := cpuTime()
 	for end := d.tally.end; time.Now().Before(end) && ctx.Err() == nil; {
 		s.Progress(level.Name(), float64(time.Since(began))/float64(end.Sub(began)))
-		sleepUntil(ctx, time.Now().Add(min(250*time.Millisecond, time.Until(end))))
+		sleepUntil(ctx, time.Now().Add(min(100*time.Millisecond, time.Until(end))))
+		cpus.adjust()
 	}
-	cpuShare := busyShare(cpuTime()-cpu, time.Since(began))
+	cpuShare := cpus.share()
 	d.judged.Wait()
 	stopFeeding()
 	d.running.Wait()

@@ -2,25 +2,13 @@ package bench
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"elanad/internal/measure"
 	"elanad/internal/saved"
 )
-
-func cpuTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it cannot fail for the process itself
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
-func busyShare(cpu, elapsed time.Duration) float64 {
-	return cpu.Seconds() / elapsed.Seconds() / float64(runtime.GOMAXPROCS(0))
-}
 
 // clientLimit says how the client held a level back, or "" if it did not.
 func clientLimit(level *saved.Level, cpuShare float64, heldBack bool) string {

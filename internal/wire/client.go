@@ -30,6 +30,7 @@ type Client struct {
 	config      promconfig.HTTPClientConfig
 	proxy       func(*http.Request) (*url.URL, error)
 	credentials *credentials
+	gatherer    gatherer
 
 	mu   sync.Mutex
 	idle []*link

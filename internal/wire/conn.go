@@ -15,6 +15,7 @@ const clockStep = 500 * time.Microsecond
 type stampedConn struct {
 	*net.TCPConn
 	receiver
+	gatherer *gatherer
 
 	awaitingSend bool
 	sent         time.Time
@@ -45,7 +46,9 @@ func (c *stampedConn) Read(p []byte) (int, error) {
 	n, stamp, err := c.receive(p)
 	if n > 0 {
 		now := time.Now()
-		c.noteArrival(stamp, now, now.UnixNano())
+		if c.noteArrival(stamp, now, now.UnixNano()); c.byKernel && c.gatherer != nil {
+			c.gatherer.afterRead(now)
+		}
 	}
 	return n, err
 }

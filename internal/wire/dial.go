@@ -74,6 +74,7 @@ func (c *Client) dial(ctx context.Context, target, proxy *url.URL) (*link, error
 		return nil, err
 	}
 	l := &link{socket: newStampedConn(tcp.(*net.TCPConn))}
+	l.socket.gatherer = &c.gatherer
 	l.use(l.socket)
 	stop := context.AfterFunc(ctx, l.close)
 	err = c.negotiate(l, target, proxy)

@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -74,4 +75,10 @@ func (r *receiver) recvmsg(fd uintptr) bool {
 			return errno != unix.EAGAIN
 		}
 	}
+}
+
+// holdThread sleeps without handing the thread's work to another.
+func holdThread(d time.Duration) {
+	length := unix.NsecToTimespec(int64(d))
+	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0)
 }

@@ -2,7 +2,10 @@
 
 package wire
 
-import "net"
+import (
+	"net"
+	"time"
+)
 
 // receiver reads without kernel stamps.
 type receiver struct{ tcp *net.TCPConn }
@@ -13,3 +16,6 @@ func (r *receiver) receive(p []byte) (n int, stamp int64, err error) {
 	n, err = r.tcp.Read(p)
 	return n, 0, err
 }
+
+// holdThread is not reached here, since no read has a kernel stamp.
+func holdThread(time.Duration) {}

@@ -29,6 +29,7 @@ type Reply struct {
 
 func (r *Reply) exchange(ctx context.Context, l *link, request *http.Request, message []byte, limits Request) error {
 	r.link, r.release = l, context.AfterFunc(ctx, l.close)
+	r.client.gatherer.open.Add(1)
 	timeout := limits.Timeout
 	if limits.FirstDeadline > 0 {
 		timeout = min(timeout, limits.FirstDeadline)
@@ -88,5 +89,6 @@ func (r *Reply) Close() {
 	} else {
 		r.link.close()
 	}
+	r.client.gatherer.open.Add(-1)
 	r.link = nil
 }
