@@ -75,10 +75,8 @@ func (f *targetFlags) over(s config.Spec, lengths lengthFlags) config.Spec {
 	s.Timeout, s.FirstTokenTimeout = cmp.Or(f.Timeout, s.Timeout), cmp.Or(f.FirstTokenTimeout, s.FirstTokenTimeout)
 	s.OutputTokens, s.PrefixCache = cmp.Or(lengths.OutputTokens, s.OutputTokens), cmp.Or(f.PrefixCache, s.PrefixCache)
 	s.EnergyMethod = cmp.Or(f.EnergyMethod, s.EnergyMethod)
-	s.SLO = config.SLO{
-		Objective: cmp.Or(f.SLOObjective, s.SLO.Objective),
-		TTFT:      cmp.Or(f.SLOTTFT, s.SLO.TTFT), TPOT: cmp.Or(f.SLOTPOT, s.SLO.TPOT), TTLT: cmp.Or(f.SLOTTLT, s.SLO.TTLT),
-	}
+	s.SLO.Objective, s.SLO.TTFT = cmp.Or(f.SLOObjective, s.SLO.Objective), cmp.Or(f.SLOTTFT, s.SLO.TTFT)
+	s.SLO.TPOT, s.SLO.TTLT = cmp.Or(f.SLOTPOT, s.SLO.TPOT), cmp.Or(f.SLOTTLT, s.SLO.TTLT)
 	return s
 }
 

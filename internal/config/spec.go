@@ -55,6 +55,8 @@ type SLO struct {
 	TTFT      Duration `yaml:"ttft,omitempty"`
 	TPOT      Duration `yaml:"tpot,omitempty"`
 	TTLT      Duration `yaml:"ttlt,omitempty"`
+	// FastPage, if false, turns off the tier of ElanaSLOBurn that pages on an outage of minutes.
+	FastPage *bool `yaml:"fast_page,omitempty"`
 }
 
 // Reference pins the figures that drift is measured from.

@@ -34,7 +34,7 @@ func newRunner(d *Daemon, p config.Probe, pod kube.Pod) *runner {
 	r.history = newHistory(p, pod, model)
 	r.series = d.Exporter.Add(exporter.Subject{
 		Name: p.Spec.Name, Namespace: pod.Namespace, Pod: pod.Name, API: p.Spec.API, Simulated: p.Target.Simulated,
-		Interval: p.Interval(), SLO: p.SLO, Price: p.Spec.Price,
+		Interval: p.Interval(), SLO: p.SLO, Price: p.Spec.Price, NoFastPage: p.Spec.SLO.FastPage != nil && !*p.Spec.SLO.FastPage,
 		ReferenceTTFT: p.Spec.Reference.TTFT.Seconds(), ReferenceTPOT: p.Spec.Reference.TPOT.Seconds(),
 		ReferenceTokenJoules: p.Spec.Reference.TokenJoules,
 	}, model)

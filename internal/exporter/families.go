@@ -51,6 +51,7 @@ var (
 	sloProbes     = counters("elana_slo_probes_total", "Probes judged against the SLO.", "slo")
 	sloViolations = counters("elana_slo_violations_total", "Those that failed, or passed the threshold.", "slo")
 	sloObjective  = gauges("elana_slo_objective_ratio", "The share of probes that must meet the SLO.", "slo")
+	sloFastPage   = gauges("elana_slo_fast_page_enabled", "1 if an outage of minutes is to page, else 0.")
 	sloThreshold  = gauges("elana_slo_threshold_seconds", "The latency that the SLO allows.", "slo")
 
 	driftSamples   = counters("elana_drift_samples_total", "Observations of the signal.", "signal", "load", "gpu_model")

@@ -19,6 +19,7 @@ type Subject struct {
 	Simulated            bool
 	Interval             time.Duration
 	SLO                  measure.SLO
+	NoFastPage           bool
 	Price                *measure.Price
 	// The pinned references for drift; 0 where there is none.
 	ReferenceTTFT, ReferenceTPOT, ReferenceTokenJoules float64
@@ -87,6 +88,7 @@ func (p *Probe) reset(model string) {
 	s := &p.subject
 	p.model, p.values, p.histograms = model, map[series]float64{}, map[loaded]prometheus.Histogram{}
 	p.set(interval, s.Interval.Seconds())
+	p.set(sloFastPage, oneIf(!s.NoFastPage))
 	p.tick()
 	for _, outcome := range measure.Outcomes {
 		p.set(probes, 0, string(outcome))

@@ -104,10 +104,12 @@ func (p *Prober) fit(ctx context.Context, c composer, draft prompt) prompt {
 		p.learn(func(k *knowledge) { k.calibration.observe(draft.words, counted) })
 		line := p.knowledge().calibration
 		words := line.wordsFor(draft.tokens)
-		if within(counted, draft.tokens, slack) || words == draft.words && words == fewestWords {
+		if within(counted, draft.tokens, slack) {
 			break
 		}
-		c.seed = rand.Uint64() // another opening may give the token that a word more or less does not
+		if words == draft.words { // the next word costs more than the tokens that are missing
+			c.seed = rand.Uint64()
+		}
 		draft.messages, draft.words = c.messages(words), words
 	}
 	return best

@@ -17,17 +17,18 @@ var vocabulary = strings.Fields(`the of and to in is you it he was for on are as
 	art bad bag bar bit bus buy`)
 
 const (
-	// openingWords are drawn at random: about 70 bits, so that no prompt is ever repeated.
-	openingWords = 10
-	fewestWords  = 4
+	// fewestToShuffle words have over 2^64 orders. Fewer are drawn at random instead, at 7 bits each.
+	fewestToShuffle = 21
+	openingWords    = 10
+	fewestWords     = 4
 	// invitation asks for a long answer where the length cannot be forced.
 	invitation = "\n\nThose words mean nothing. Now write a very long story, and do not stop."
 	// usualOverhead is a first guess at the tokens of a chat template.
 	usualOverhead = 20
 )
 
-// composer makes up one prompt, at any length. After the random opening, a given length always holds
-// the same words, in another order; so their count of tokens carries over from one prompt to the next.
+// composer makes up one prompt, at any length. A given length always holds the same words, in a fresh order:
+// so no two prompts begin alike, and yet their count of tokens carries over from one to the next.
 type composer struct {
 	seed   uint64
 	invite bool
@@ -37,12 +38,11 @@ func (c composer) messages(words int) []llm.Message {
 	random := rand.New(rand.NewPCG(c.seed, c.seed>>32))
 	chosen := make([]uint8, words)
 	for i := range chosen {
-		if chosen[i] = uint8(i % len(vocabulary)); i < openingWords {
+		if chosen[i] = uint8(i % len(vocabulary)); words < fewestToShuffle {
 			chosen[i] = uint8(random.IntN(len(vocabulary)))
 		}
 	}
-	filler := chosen[min(openingWords, words):]
-	random.Shuffle(len(filler), func(i, j int) { filler[i], filler[j] = filler[j], filler[i] })
+	random.Shuffle(words, func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
 
 	var text strings.Builder
 	text.Grow(4*words + len(invitation))

@@ -1,0 +1,21 @@
+version: "2"
+run:
+  build-tags: [e2e, soak, bench]
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, durationcheck, errorlint, gocritic, gosec, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  settings:
+    gosec:
+      excludes:
+        - G115 # conversions of counts that are bounded where they are read
+        - G304 # reading the files that the user names is the job
+        - G404 # prompts and jitter need no secure randomness
+    nolintlint: {require-explanation: true, require-specific: true}
+  exclusions:
+    rules:
+      - {path: '(_test\.go|^test/)', linters: [gosec]} # tests run programs and write fixtures
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports: {local-prefixes: [elanad]}
+issues: {max-issues-per-linter: 0, max-same-issues: 0}

@@ -1,0 +1,62 @@
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+
+CHART := deploy/helm/elanad
+RELEASE := $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
+VERSION ?= $(RELEASE)$(shell git log -1 --format=+%cd.%h --date=format:%Y%m%d 2>/dev/null)
+# go-nvml's header warns of its own deprecated functions, and its symbols must be bound lazily.
+export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
+LDFLAGS := -X main.stamped=$(VERSION) $(if $(filter linux,$(shell go env GOOS)),-extldflags=-Wl$(shell echo ,-z,lazy))
+FUZZTIME ?= 3s
+
+# $(call with,COMPONENT...) installs real components and puts them on the PATH.
+with = PATH=$$(scripts/components $(1));
+
+.PHONY: build install demo test e2e lint cross fuzz soak bench generate dist image-test
+
+build:
+	@go build -ldflags '$(LDFLAGS)' -o bin/elanad ./cmd/elanad
+
+install:
+	go install -ldflags '$(LDFLAGS)' ./cmd/elanad
+
+demo: build
+	@bin/elanad demo $(ARGS)
+
+test:
+	go test -race ./...
+	go -C dashboards/generate test ./...
+
+e2e:
+	$(call with,llama.cpp ollama prometheus kubernetes chromium) go test -tags e2e -count=1 -timeout 12m -v ./test/e2e $(ARGS)
+
+lint:
+	go vet -tags e2e,soak,bench ./...
+	go -C dashboards/generate vet ./...
+	$(call with,lint) golangci-lint run; cd dashboards/generate; golangci-lint run
+
+cross:
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/elanad
+	CGO_ENABLED=0 go build -o /dev/null ./cmd/elanad
+
+fuzz:
+	@grep -roP '^func \KFuzz\w+' --include='*_test.go' internal | while IFS=: read -r file name; do \
+	  echo "$$name"; go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" | tail -n 30 | grep -v '^fuzz:'; \
+	done
+
+soak:
+	go test -tags soak -count=1 -run Soak -v ./internal/daemon
+
+bench:
+	go test -tags bench -count=1 -timeout 20m -v ./test/bench $(ARGS)
+
+generate:
+	go -C dashboards/generate run . .. ../../$(CHART)/files/dashboards
+	cp deploy/prometheus/rules.yml $(CHART)/files/
+
+dist:
+	go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o bin/elanad-dist ./cmd/elanad
+	scripts/dist bin/elanad-dist $(VERSION) $(or $(DIST),dist)
+
+image-test:
+	$(call with,buildah) scripts/image-test

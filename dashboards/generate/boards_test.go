@@ -1,0 +1,80 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/grafana/grafana-foundation-sdk/go/cog"
+	"github.com/grafana/grafana-foundation-sdk/go/cog/plugins"
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+)
+
+func shipped(t *testing.T, b board) (parsed dashboard.Dashboard) {
+	t.Helper()
+	plugins.RegisterDefaultPlugins()
+	text, err := os.ReadFile("../" + b.name + ".json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if fresh, err := b.json(); err != nil || !bytes.Equal(fresh, text) {
+		t.Fatalf("%s.json is out of date (%v): run make generate", b.name, err)
+	}
+	err = parsed.UnmarshalJSONStrict(text)
+	if problems, listed := errors.AsType[cog.BuildErrors](err); err != nil && (!listed || len(problems) > 0) {
+		t.Fatalf("%s.json: %v", b.name, err)
+	}
+	return parsed
+}
+
+func TestPanelsAreCompleteAndFillTheGrid(t *testing.T) {
+	kinds := []string{"stat", "timeseries", "heatmap"}
+	grafanaUnits := []string{"s", "short", "percentunit", "joule", "watt", "kwatth", "hertz", "celsius", "bytes"}
+	for _, b := range boards {
+		ids, cells, bottom := map[uint32]bool{}, map[[2]uint32]int{}, uint32(0)
+		place := func(id uint32, at *dashboard.GridPos) {
+			if id == 0 || ids[id] || at.X+at.W > columns {
+				t.Errorf("%s: panel %d repeats an id or leaves the grid: %+v", b.name, id, at)
+			}
+			ids[id], bottom = true, max(bottom, at.Y+at.H)
+			for x := range at.W {
+				for y := range at.H {
+					cells[[2]uint32{at.X + x, at.Y + y}]++
+				}
+			}
+		}
+		for _, item := range shipped(t, b).Panels {
+			if row := item.RowPanel; row != nil {
+				place(row.Id, row.GridPos)
+				continue
+			}
+			p := item.Panel
+			place(*p.Id, p.GridPos)
+			if !slices.Contains(kinds, p.Type) || !slices.Contains(grafanaUnits, *p.FieldConfig.Defaults.Unit) ||
+				*p.Description == "" || len(p.Targets) == 0 || *p.Datasource.Uid != "${datasource}" {
+				t.Errorf("%s: %q lacks a known type, a known unit, a description, a query or the data source", b.name, *p.Title)
+			}
+		}
+		for x := range uint32(columns) {
+			for y := range bottom {
+				if n := cells[[2]uint32{x, y}]; n != 1 {
+					t.Fatalf("%s: %d panels cover cell %d,%d", b.name, n, x, y)
+				}
+			}
+		}
+	}
+}
+
+func TestEveryDashboardHasTheCommonVariables(t *testing.T) {
+	for _, b := range boards {
+		var names []string
+		for _, v := range shipped(t, b).Templating.List {
+			names = append(names, v.Name)
+		}
+		if len(names) < 4 || !slices.Equal(names[:4], []string{"datasource", "probe", "model", "load"}) {
+			t.Errorf("%s has the variables %v", b.name, names)
+		}
+	}
+}

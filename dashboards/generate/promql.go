@@ -1,0 +1,44 @@
+package main
+
+import "fmt"
+
+// The selectors that the variables make.
+const (
+	chosen = `probe=~"$probe", model=~"$model"`
+	loaded = chosen + `, load=~"$load"`
+	// boundGPUs follows an expression by gpu_uuid.
+	boundGPUs = ` and on (gpu_uuid) elana_probe_gpu_info{` + chosen + `}`
+)
+
+// A histogram is stored as a native one or as classic series, depending on the Prometheus.
+// Each of these tries the native form and falls back on the classic one.
+
+func quantile(q float64, histogram, by string) string {
+	return fmt.Sprintf("histogram_quantile(%[1]g, sum by (%[3]s) (rate(%[2]s{%[4]s}[$window])))\nor histogram_quantile(%[1]g, sum by (le, %[3]s) (rate(%[2]s_bucket{%[4]s}[$window])))",
+		q, histogram, by, loaded)
+}
+
+func part(which, histogram, by, over string) string {
+	return fmt.Sprintf("(histogram_%[1]s(sum by (%[3]s) (increase(%[2]s{%[4]s}[%[5]s])))\n  or sum by (%[3]s) (increase(%[2]s_%[1]s{%[4]s}[%[5]s])))",
+		which, histogram, by, loaded, over)
+}
+
+func mean(histogram, by, over string) string {
+	return fmt.Sprintf("(%s\n/ (%s > 0))", part("sum", histogram, by, over), part("count", histogram, by, over))
+}
+
+func buckets(histogram string) string {
+	return fmt.Sprintf("sum(increase(%[1]s{%[2]s}[$__interval]))\nor on () sum by (le) (increase(%[1]s_bucket{%[2]s}[$__interval]))", histogram, loaded)
+}
+
+func increase(counter, by, matchers, over string) string {
+	return fmt.Sprintf("sum by (%s) (increase(%s{%s}[%s]))", by, counter, matchers, over)
+}
+
+// ratio is absent, not NaN, where there is nothing to divide by.
+func ratio(above, below, by, matchers, over string) string {
+	return fmt.Sprintf("(%s / (%s > 0))", increase(above, by, matchers, over), increase(below, by, matchers, over))
+}
+
+// perGPU counts a card once, though several sidecars on its node may export it.
+func perGPU(expr string) string { return "max by (gpu_uuid) (" + expr + ")" + boundGPUs }

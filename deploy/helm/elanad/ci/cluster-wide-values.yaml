@@ -1,0 +1,2 @@
+kind: Deployment
+discovery: {allNamespaces: true}

@@ -1,0 +1,2 @@
+nvidia: {gke: true}
+podResources: {enabled: true}

@@ -1,0 +1,2 @@
+podResources: {enabled: true, dra: true}
+nvidia: {nri: true}

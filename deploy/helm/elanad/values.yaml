@@ -1,0 +1,112 @@
+# DaemonSet probes the pods on each node, and reads that node's GPUs.
+# Deployment probes a gateway or hosted APIs, once for the whole cluster.
+kind: DaemonSet
+# For a Deployment. Each replica sends every probe.
+replicas: 1
+
+image:
+  # No image is published: build the Dockerfile, and push it where the cluster can pull.
+  repository: elanad
+  # Defaults to the chart's appVersion.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+nameOverride: ""
+fullnameOverride: ""
+commonLabels: {}
+
+# One probe that follows pods. It is added to config.probes, and config.defaults apply to it.
+discovery:
+  enabled: true
+  name: llm
+  selector: app=vllm
+  port: 8000
+  # Empty means the release's own namespace.
+  namespaces: []
+  allNamespaces: false
+
+# elanad's configuration file. A change is picked up without a restart.
+config:
+  defaults: {}
+  probes: []
+
+# Existing Secrets, each mounted at /etc/elanad/secrets/NAME, for api_key_file and http_client.
+secrets: []
+# An existing Secret whose key web.yml sets TLS or basic auth. It is mounted at /etc/elanad/web.
+webConfigSecret: ""
+extraArgs: []
+env: []
+envFrom: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# NVML for a DaemonSet, without taking a GPU from the scheduler.
+nvidia:
+  enabled: true
+  # "nvidia" under the GPU Operator 25.10 or later, and wherever NVIDIA's runtime is not the default.
+  runtimeClassName: ""
+  # For the GPU Operator's NRI plugin, which has no runtime class.
+  nri: false
+  # For GKE Standard. It mounts the host's driver and /dev, and runs privileged.
+  gke: false
+
+# Learn each pod's own GPUs from the kubelet. It mounts a host folder and runs as root.
+# Without it, only a node with a single GPU gives energy figures.
+podResources:
+  enabled: false
+  path: /var/lib/kubelet/pod-resources
+  # Also read ResourceSlices, for GPUs that come from Dynamic Resource Allocation.
+  dra: false
+
+port: 9946
+
+# There is no CPU limit: one would pause the prober in the middle of a reply.
+resources:
+  requests: {cpu: 10m, memory: 48Mi}
+  limits: {memory: 192Mi}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+affinity: {}
+priorityClassName: ""
+tolerations:
+  - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+rbac:
+  # Grants list and watch on pods, only where a probe looks for them.
+  create: true
+
+# These two need the Prometheus Operator's CRDs. Their labels must match what its Prometheus selects.
+podMonitor:
+  enabled: false
+  labels: {}
+  # Merged into the endpoint: scheme, tlsConfig, basicAuth, relabelings and so on.
+  endpoint:
+    interval: 30s
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# ConfigMaps for Grafana's dashboard sidecar.
+dashboards:
+  enabled: false
+  namespace: ""
+  labels: {grafana_dashboard: "1"}
+  annotations: {}

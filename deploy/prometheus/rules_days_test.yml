@@ -1,0 +1,84 @@
+# Tests of the alerts that take days. The drift series count ln(x / 1e-6), which is 10 before any step. Each alert fires once, and stays quiet on a near miss.
+rule_files: [rules.yml]
+evaluation_interval: 1m
+tests:
+  - name: a step of 10% is seen within the hour, but not one of 5%, one under load, one lost in noise, or one before the baseline is armed
+    interval: 1m
+    input_series:
+      - {series: 'elana_drift_samples_total{probe="step", signal="ttft", load="idle"}', values: 0+4x1810}
+      - {series: 'elana_drift_log_total{probe="step", signal="ttft", load="idle"}', values: 0+40x1740 69640.3812407+40.38124072x69}
+      - {series: 'elana_drift_log_squared_total{probe="step", signal="ttft", load="idle"}', values: 0+400.01x1740 696425.071151+407.6711505x69}
+      - {series: 'elana_drift_samples_total{probe="small", signal="ttft", load="idle"}', values: 0+4x1810}
+      - {series: 'elana_drift_log_total{probe="small", signal="ttft", load="idle"}', values: 0+40x1740 69640.1951607+40.19516066x69}
+      - {series: 'elana_drift_log_squared_total{probe="small", signal="ttft", load="idle"}', values: 0+400.01x1740 696421.322735+403.9227351x69}
+      - {series: 'elana_drift_samples_total{probe="loaded", signal="ttft", load="busy"}', values: 0+4x1810}
+      - {series: 'elana_drift_log_total{probe="loaded", signal="ttft", load="busy"}', values: 0+40x1740 69640.3812407+40.38124072x69}
+      - {series: 'elana_drift_log_squared_total{probe="loaded", signal="ttft", load="busy"}', values: 0+400.01x1740 696425.071151+407.6711505x69}
+      - {series: 'elana_drift_samples_total{probe="noisy", signal="ttft", load="idle"}', values: 0+4x1810}
+      - {series: 'elana_drift_log_total{probe="noisy", signal="ttft", load="idle"}', values: 0+40x1740 69640.3812407+40.38124072x69}
+      - {series: 'elana_drift_log_squared_total{probe="noisy", signal="ttft", load="idle"}', values: 0+401x1740 698148.661151+408.6611505x69}
+      - {series: 'elana_drift_samples_total{probe="young", signal="ttft", load="idle"}', values: 0+2x1810}
+      - {series: 'elana_drift_log_total{probe="young", signal="ttft", load="idle"}', values: 0+20x1740 34820.1906204+20.19062036x69}
+      - {series: 'elana_drift_log_squared_total{probe="young", signal="ttft", load="idle"}', values: 0+200.005x1740 348212.535575+203.8355753x69}
+    alert_rule_test:
+      - {eval_time: 29h30m, alertname: ElanaDrift, exp_alerts: []}
+      - eval_time: 30h
+        alertname: ElanaDrift
+        exp_alerts:
+          - exp_labels: {probe: step, signal: ttft, severity: warning}
+            exp_annotations:
+              runbook: docs/alerts.md#elanadrift
+              summary: "step: ttft on the idle server is 10% above last week's."
+
+  # The shift shows as 33%, since the first hour of the step has by then entered the baseline.
+  - name: a hosted API that is 40% slower for a day, but not 20%; and a slow burn of 4, but not 1.4
+    interval: 1m
+    input_series:
+      - {series: 'elana_drift_samples_total{probe="hosted", signal="ttft", load="unknown"}', values: 0+4x1800}
+      - {series: 'elana_drift_log_total{probe="hosted", signal="ttft", load="unknown"}', values: 0+40x300 12041.3458889+41.34588895x1499}
+      - {series: 'elana_drift_log_squared_total{probe="hosted", signal="ttft", load="unknown"}', values: 0+400.01x300 120430.380633+427.3806332x1499}
+      - {series: 'elana_drift_samples_total{probe="milder", signal="ttft", load="unknown"}', values: 0+4x1800}
+      - {series: 'elana_drift_log_total{probe="milder", signal="ttft", load="unknown"}', values: 0+40x300 12040.7292862+40.72928623x1499}
+      - {series: 'elana_drift_log_squared_total{probe="milder", signal="ttft", load="unknown"}', values: 0+400.01x300 120417.728689+414.7286891x1499}
+      - {series: 'elana_slo_probes_total{probe="leak", slo="all"}', values: 0+2x1800}
+      - {series: 'elana_slo_violations_total{probe="leak", slo="all"}', values: 0+0.08x1800}
+      - {series: 'elana_slo_objective_ratio{probe="leak", slo="all"}', values: 0.99x1800}
+      - {series: 'elana_slo_probes_total{probe="drip", slo="all"}', values: 0+2x1800}
+      - {series: 'elana_slo_violations_total{probe="drip", slo="all"}', values: 0+0.028x1800}
+      - {series: 'elana_slo_objective_ratio{probe="drip", slo="all"}', values: 0.99x1800}
+    alert_rule_test:
+      - {eval_time: 29h59m, alertname: ElanaDrift, exp_alerts: []}
+      - eval_time: 29h59m
+        alertname: ElanaDriftCoarse
+        exp_alerts:
+          - exp_labels: {probe: hosted, signal: ttft, severity: warning}
+            exp_annotations:
+              runbook: docs/alerts.md#elanadriftcoarse
+              summary: "hosted: ttft over the last day, at any load, is 32.68% above last week's."
+      - eval_time: 29h59m
+        alertname: ElanaSLOSlowBurn
+        exp_alerts:
+          - exp_labels: {probe: leak, slo: all, severity: warning}
+            exp_annotations:
+              runbook: docs/alerts.md#elanasloslowburn
+              summary: "leak: 4% of probes over a day or more violate the all SLO."
+
+  - name: a pinned reference needs no baseline
+    interval: 1m
+    input_series:
+      - {series: 'elana_drift_samples_total{probe="pinned", signal="ttft", load="idle"}', values: 0+2x90}
+      - {series: 'elana_drift_log_total{probe="pinned", signal="ttft", load="idle"}', values: 0+20x10 220.19062036+20.19062036x79}
+      - {series: 'elana_drift_log_squared_total{probe="pinned", signal="ttft", load="idle"}', values: 0+200.005x10 2203.88557525+203.8355753x79}
+      - {series: 'elana_drift_reference_log{probe="pinned", signal="ttft"}', values: 10x90}
+      - {series: 'elana_drift_samples_total{probe="near", signal="ttft", load="idle"}', values: 0+2x90}
+      - {series: 'elana_drift_log_total{probe="near", signal="ttft", load="idle"}', values: 0+20x10 220.097580328+20.09758033x79}
+      - {series: 'elana_drift_log_squared_total{probe="near", signal="ttft", load="idle"}', values: 0+200.005x10 2202.01136753+201.9613675x79}
+      - {series: 'elana_drift_reference_log{probe="near", signal="ttft"}', values: 10x90}
+    alert_rule_test:
+      - eval_time: 80m
+        alertname: ElanaDriftFromReference
+        exp_alerts:
+          - exp_labels: {probe: pinned, signal: ttft, severity: warning}
+            exp_annotations:
+              runbook: docs/alerts.md#elanadriftfromreference
+              summary: "pinned: ttft is 10% above its pinned reference."
