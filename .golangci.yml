@@ -7,9 +7,13 @@ linters:
   settings:
     gosec:
       excludes:
+        - G101 # here a token is a piece of text
+        - G103 # recvmsg is called with its own buffers
         - G115 # conversions of counts that are bounded where they are read
         - G304 # reading the files that the user names is the job
         - G404 # prompts and jitter need no secure randomness
+    staticcheck:
+      checks: [all, -QF1001, -QF1005] # !(a >= 0) is how NaN is refused
     nolintlint: {require-explanation: true, require-specific: true}
   exclusions:
     rules:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"os"
 	"slices"
@@ -22,11 +23,35 @@ func shipped(t *testing.T, b board) (parsed dashboard.Dashboard) {
 	if fresh, err := b.json(); err != nil || !bytes.Equal(fresh, text) {
 		t.Fatalf("%s.json is out of date (%v): run make generate", b.name, err)
 	}
-	err = parsed.UnmarshalJSONStrict(text)
-	if problems, listed := errors.AsType[cog.BuildErrors](err); err != nil && (!listed || len(problems) > 0) {
+	if err := errors.Join(strictly(text), json.Unmarshal(text, &parsed)); err != nil {
 		t.Fatalf("%s.json: %v", b.name, err)
 	}
 	return parsed
+}
+
+// strictly checks each panel by itself too, since in a list one that does not fit passes for a row.
+func strictly(text []byte) error {
+	var whole struct{ Panels []json.RawMessage }
+	problems := []error{json.Unmarshal(text, &whole), new(dashboard.Dashboard).UnmarshalJSONStrict(text)}
+	for _, panel := range whole.Panels {
+		if !bytes.Contains(panel, []byte(`"type": "row"`)) {
+			problems = append(problems, new(dashboard.Panel).UnmarshalJSONStrict(panel))
+		}
+	}
+	return errors.Join(slices.DeleteFunc(problems, func(err error) bool {
+		list, is := errors.AsType[cog.BuildErrors](err)
+		return is && len(list) == 0
+	})...)
+}
+
+func TestStrictParsingRefusesUnknownFields(t *testing.T) {
+	plugins.RegisterDefaultPlugins()
+	text, _ := latency.json()
+	for _, field := range []string{"refresh", "gridPos", "colorMode", "legendFormat"} {
+		if strictly(bytes.ReplaceAll(text, []byte(`"`+field+`"`), []byte(`"misspelt"`))) == nil {
+			t.Errorf("a misspelt %s passed", field)
+		}
+	}
 }
 
 func TestPanelsAreCompleteAndFillTheGrid(t *testing.T) {

@@ -27,8 +27,10 @@ func mean(histogram, by, over string) string {
 	return fmt.Sprintf("(%s\n/ (%s > 0))", part("sum", histogram, by, over), part("count", histogram, by, over))
 }
 
+// buckets keeps only the classic edges that every series has, since each probe adds its own SLO as one.
 func buckets(histogram string) string {
-	return fmt.Sprintf("sum(increase(%[1]s{%[2]s}[$__interval]))\nor on () sum by (le) (increase(%[1]s_bucket{%[2]s}[$__interval]))", histogram, loaded)
+	return fmt.Sprintf("sum(increase(%[1]s{%[2]s}[$__interval]))\nor on () (sum by (le) (increase(%[1]s_bucket{%[2]s}[$__interval]))\n"+
+		"  and count by (le) (%[1]s_bucket{%[2]s}) == scalar(count(%[1]s_count{%[2]s})))", histogram, loaded)
 }
 
 func increase(counter, by, matchers, over string) string {

@@ -64,9 +64,9 @@ func schedule(ctx context.Context, interval, spread time.Duration, tick func(con
 			return
 		case <-timer.C:
 		}
-		if behind := time.Since(next) / interval; behind > 0 { // the host slept; catching up would be a burst
-			missed(int(behind))
-			next = next.Add(behind * interval)
+		if late := time.Since(next); late >= interval { // the host slept; catching up would be a burst
+			missed(int(late / interval))
+			next = next.Add(late.Truncate(interval))
 		}
 		running.Go(func() { tick(ctx) })
 		next, shift = next.Add(interval+shift), 0

@@ -156,7 +156,7 @@ func (d *device) Status() (status power.Status) {
 	status.Celsius = d.temperature()
 	bits, err := call(d, "nvmlDeviceGetCurrentClocksEventReasons", d.handle.GetCurrentClocksEventReasons)
 	if err != nil {
-		bits, err = call(d, "nvmlDeviceGetCurrentClocksThrottleReasons", d.handle.GetCurrentClocksThrottleReasons) //nolint:staticcheck // Old drivers have no other.
+		bits, err = call(d, "nvmlDeviceGetCurrentClocksThrottleReasons", d.handle.GetCurrentClocksThrottleReasons)
 	}
 	if err == nil {
 		status.Throttled = new([]string)
@@ -174,7 +174,7 @@ func (d *device) temperature() *float64 {
 		return new(float64(reading.Temperature))
 	}
 	celsius, err := call(d, "nvmlDeviceGetTemperature", func() (uint32, gonvml.Return) {
-		return d.handle.GetTemperature(gonvml.TEMPERATURE_GPU) //nolint:staticcheck // Old drivers have no other.
+		return d.handle.GetTemperature(gonvml.TEMPERATURE_GPU)
 	})
 	if err != nil {
 		return nil

@@ -25,14 +25,10 @@ func (p *Progress) Show(stage string, done float64) {
 	changed := stage != p.stage
 	p.stage = stage
 	if !term.IsTerminal(int(p.Out.Fd())) {
-		if changed {
-			_, _ = fmt.Fprintln(p.Out, stage)
-		} else if time.Since(p.lastLine) >= plainEvery {
+		if changed || time.Since(p.lastLine) >= plainEvery {
 			_, _ = fmt.Fprintf(p.Out, "%s: %.0f%%\n", stage, 100*done)
-		} else {
-			return
+			p.lastLine = time.Now()
 		}
-		p.lastLine = time.Now()
 		return
 	}
 	if changed || p.bar == nil {

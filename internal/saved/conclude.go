@@ -87,5 +87,5 @@ func above(s *measure.Summary) float64 {
 	}
 	milliseconds := 1.25e3 * s.P99
 	unit := max(1, math.Pow(10, math.Floor(math.Log10(milliseconds))-1))
-	return math.Ceil(milliseconds/unit) * unit / 1e3
+	return math.Ceil(milliseconds/unit-1e-9) * unit / 1e3
 }

@@ -1,0 +1,75 @@
+package bench
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"elanad/internal/measure"
+	"elanad/internal/probe"
+	"elanad/internal/saved"
+)
+
+var epoch = time.Unix(1000, 0)
+
+func at(seconds float64) time.Time { return epoch.Add(time.Duration(seconds * float64(time.Second))) }
+
+// result has ten tokens, one each step after its start.
+func result(start, step float64, outcome measure.Outcome) *measure.Result {
+	r := &measure.Result{Started: at(start), Outcome: outcome, PromptTokens: 100, OutputTokens: 10}
+	r.Trace = measure.Trace{Start: r.Started, Counted: 10, End: at(10 * step).Sub(epoch)}
+	for i := range 10 {
+		r.Trace.Chunks = append(r.Trace.Chunks, measure.Chunk{At: at(float64(i+1) * step).Sub(epoch), Count: i + 1})
+	}
+	if outcome == measure.OK {
+		r.Latency = r.Trace.Latency()
+	}
+	return r
+}
+
+func TestALevelCountsTokensWhenTheyArriveAndRequestsWhenTheyStart(t *testing.T) {
+	level := &saved.Level{Concurrency: 2}
+	tally := newTally(level, measure.SLO{TPOT: 0.15}, epoch, 10*time.Second)
+	for _, r := range []*measure.Result{
+		result(-0.55, 0.1, measure.OK), // from the warm-up: 5 tokens inside
+		result(2, 0.1, measure.OK), result(4, 0.2, measure.OK), result(6, 0.1, measure.Truncated),
+		result(9.65, 0.1, measure.OK), // drained: 3 tokens inside
+		result(11, 0.1, measure.OK),
+	} {
+		tally.add(r, r.Started)
+	}
+	tally.conclude(&probe.Seen{GPUs: 2, Phases: measure.Phases{Request: &measure.Estimate{Joules: 3800}}}, &saved.Settings{Price: &measure.Price{Output: 1}, PricePerHour: 2})
+	for name, c := range map[string][2]float64{
+		"tokens/s": {level.TokensPerSecond, 3.8}, "good tokens/s": {level.GoodTokensPerSecond, 1.8}, "requests/s": {level.RequestsPerSecond, 0.28},
+		"sent": {float64(level.Sent), 4}, "met": {*level.MetShare, 0.5}, "latencies": {float64(level.TTFT.Count), 3}, "gaps": {float64(level.ChunkGap.Count), 27},
+		"per user": {*level.TokensPerUser, 1.9}, "per GPU": {*level.TokensPerGPU, 1.9}, "J/token": {float64(*level.TokenJoules), 100}, "cost": {*level.CostPerHour, 2 + 3600*3.8e-6},
+	} {
+		if math.Abs(c[0]-c[1]) > 1e-9 {
+			t.Errorf("%s: %v, want %v", name, c[0], c[1])
+		}
+	}
+}
+
+func TestALateRequestCountsItsDelay(t *testing.T) {
+	level := &saved.Level{Rate: 1}
+	tally := newTally(level, measure.SLO{TTFT: 0.5}, epoch, 10*time.Second)
+	tally.add(result(3, 0.1, measure.OK), at(1))
+	tally.conclude(&probe.Seen{}, &saved.Settings{})
+	if math.Abs(level.TTFT.Mean-2.1) > 1e-9 || math.Abs(level.TPOT.Mean-0.1) > 1e-9 || level.GoodTokensPerSecond != 0 || level.Watts != nil || clientLimit(level, 0, false) == "" {
+		t.Errorf("%+v", level)
+	}
+}
+
+func TestATokensEnergyIsTheDifferenceOfThePasses(t *testing.T) {
+	passOf := func(steps float64) *pass { return &pass{steps: steps, joules: new(measure.Joules(40 + 6*steps))} }
+	for _, shortest := range []float64{0, 15} {
+		row := saved.Row{Batch: 2}
+		if setJoules(&row, passOf(shortest), passOf(63)); *row.PromptJoules != 40 || *row.TokenJoules != 6 || *row.TokenJoulesEach != 3 || *row.RequestJoulesEach != 209 {
+			t.Errorf("%+v", row)
+		}
+	}
+	var row saved.Row
+	if setJoules(&row, &pass{}, passOf(63)); row.PromptJoules != nil || row.TokenJoules != nil || row.RequestJoules == nil {
+		t.Errorf("with no prefill pass: %+v", row)
+	}
+}

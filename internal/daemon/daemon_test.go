@@ -1,0 +1,191 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/expfmt"
+	"go.uber.org/goleak"
+	"go.uber.org/zap"
+
+	"elanad/internal/config"
+	"elanad/internal/exporter"
+	"elanad/internal/kube"
+	"elanad/internal/power"
+	"elanad/internal/probe"
+	"elanad/internal/sim"
+	"elanad/internal/web"
+	"elanad/test/harness"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestTicksKeepTheirBeatAndReplicasDoNotShareOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const interval, replicas = 30 * time.Second, 200
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+		defer cancel()
+		began, thirds := time.Now(), make([]int, replicas)
+		var running sync.WaitGroup
+		for replica := range replicas {
+			running.Go(func() {
+				var mu sync.Mutex
+				var ticks []time.Duration
+				schedule(ctx, interval, time.Second, func(ctx context.Context) {
+					mu.Lock()
+					ticks = append(ticks, time.Since(began))
+					mu.Unlock()
+					<-ctx.Done() // a server that hangs
+				}, func(int) { t.Error("a tick was missed") })
+				if last := len(ticks) - 1; ticks[0] > time.Second || last < 18 || ticks[last]-ticks[1] != time.Duration(last-1)*interval || ticks[1]-ticks[0] < interval {
+					t.Errorf("ticks at %v", ticks)
+				}
+				thirds[replica] = int(ticks[1] % interval * 3 / interval)
+			})
+		}
+		if running.Wait(); !slices.Contains(thirds, 0) || !slices.Contains(thirds, 1) || !slices.Contains(thirds, 2) {
+			t.Errorf("a third of the interval has no replica: %v", thirds)
+		}
+	})
+}
+
+// rig is a running daemon whose configuration is a string.
+type rig struct {
+	*Daemon
+	text     atomic.Pointer[string]
+	registry *prometheus.Registry
+	stop     func()
+}
+
+func start(t *testing.T, text string, cluster *kube.Cluster, drivers ...power.Driver) *rig {
+	r := &rig{registry: prometheus.NewRegistry()}
+	r.text.Store(&text)
+	host := &probe.Host{Power: power.NewMonitor(power.Options{}, zap.NewNop(), drivers...)}
+	r.Daemon = New(Options{
+		Load: func() ([]config.Probe, error) { return config.Parse([]byte(*r.text.Load()), "") },
+		Host: host, Exporter: exporter.New("test", host.Power.Snapshots), Cluster: cluster, Log: zap.NewNop(),
+	})
+	r.registry.MustRegister(r.Exporter)
+	harness.Must(t, r.Configure())
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { host.Power.Run(ctx) })
+	running.Go(func() { r.Run(ctx) })
+	r.stop = func() { cancel(); running.Wait() }
+	t.Cleanup(r.stop)
+	return r
+}
+
+func (r *rig) scrape(t *testing.T) string {
+	families, err := r.registry.Gather()
+	harness.Must(t, err)
+	var page strings.Builder
+	for _, family := range families {
+		_, _ = expfmt.MetricFamilyToText(&page, family)
+	}
+	return page.String()
+}
+
+func (r *rig) await(t *testing.T, least float64, name string, labels ...string) (page string) {
+	t.Helper()
+	harness.Eventually(t, fmt.Sprint(name, labels), func() bool {
+		page = r.scrape(t)
+		return harness.Sum(page, name, labels...) >= least
+	})
+	return page
+}
+
+func serve(t *testing.T, handler http.Handler) string {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func probesAt(url, settings string, names ...string) string {
+	text := fmt.Sprintf("defaults: {url: %q, interval: 200ms, output_tokens: 2, %s}\nprobes:\n", url, settings)
+	for _, name := range names {
+		text += "  - name: " + name + "\n"
+	}
+	return text
+}
+
+const total, ok = "elana_probes_total", `result="ok"`
+
+func TestAReloadKeepsWhatIsUnchanged(t *testing.T) {
+	url := serve(t, sim.NewServer(sim.Behaviour{}, nil))
+	r := start(t, probesAt(url, "", "a", "b"), nil)
+	r.await(t, 3, total, ok, `probe="a"`)
+	r.text.Store(new("probes: [{name: a, ulr: x}]"))
+	if err := r.Reload(t.Context()); err == nil || len(r.State().Problems) != 1 {
+		t.Errorf("a bad file gave %v", err)
+	}
+	harness.Contains(t, r.await(t, 5, total, ok, `probe="a"`), "elana_config_last_reload_successful 0", `probe="b"`)
+	r.text.Store(new(probesAt(url, "", "a", "c")))
+	harness.Must(t, r.Reload(t.Context()))
+	if page := r.scrape(t); harness.Sum(page, total, ok, `probe="a"`) < 5 || strings.Contains(page, `probe="b"`) || !strings.Contains(page, "successful 1") {
+		t.Errorf("%s", page)
+	}
+	r.await(t, 1, total, ok, `probe="c"`)
+}
+
+func TestAServerThatIsDownAtFirst(t *testing.T) {
+	var up atomic.Bool
+	model := sim.NewServer(sim.Behaviour{}, nil)
+	url := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !up.Load() {
+			http.Error(w, "loading", http.StatusServiceUnavailable)
+			return
+		}
+		model.ServeHTTP(w, r)
+	}))
+	r := start(t, probesAt(url, "", "strict")+"  - {name: patient, startup_grace: 1h}\n", nil)
+	const violations = "elana_slo_violations_total"
+	r.await(t, 3, violations, `probe="strict"`, `model=""`)
+	if page := r.await(t, 3, total, `probe="patient"`); harness.Sum(page, "elana_slo_probes_total", `probe="patient"`) > 0 || r.State().Probes[0].Health != web.Starting {
+		t.Error("failures in the grace were judged")
+	}
+	up.Store(true)
+	r.await(t, 1, total, ok, `probe="patient"`)
+	if strings.Contains(r.await(t, 1, total, ok, `probe="strict"`), `,model="",`) {
+		t.Error("the series with no model stayed")
+	}
+	up.Store(false)
+	r.await(t, 2, violations, `probe="patient"`) // the grace ends at the first success
+}
+
+func TestRetryAfterSkipsTicksWithoutJudgingThem(t *testing.T) {
+	r := start(t, probesAt(serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "600")
+		w.WriteHeader(http.StatusTooManyRequests)
+	})), "", "a"), nil)
+	const skipped, judged = "elana_probes_skipped_total", "elana_slo_probes_total"
+	before := harness.Sum(r.await(t, 4, skipped, `reason="retry_after"`), judged)
+	if after := harness.Sum(r.await(t, 8, skipped, `reason="retry_after"`), judged); before == 0 || after != before || r.State().Probes[0].Health != web.BackingOff {
+		t.Errorf("%v judged, then %v", before, after)
+	}
+}
+
+func TestAProbeThatIsCutShortIsNoFailure(t *testing.T) {
+	asked := make(chan struct{})
+	probes, err := config.Parse(fmt.Appendf(nil, "probes: [{name: a, gpus: none, url: %q}]", serve(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		close(asked)
+		<-r.Context().Done()
+	}))), "")
+	harness.Must(t, err)
+	r := newRunner(New(Options{Host: &probe.Host{}, Exporter: exporter.New("", nil), Log: zap.NewNop()}), probes[0], kube.Pod{})
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() { <-asked; cancel() }()
+	if r.tick(ctx); r.history.view().Latest != nil {
+		t.Errorf("recorded %+v", r.history.view().Latest)
+	}
+}

@@ -1,0 +1,167 @@
+//go:build soak
+
+package daemon
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"os"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"elanad/internal/kube"
+	"elanad/internal/measure"
+	"elanad/internal/power"
+	"elanad/internal/sim"
+	"elanad/test/harness"
+)
+
+const (
+	soakProbes, steady = 100_000, 100
+	soakInterval       = 60 * time.Millisecond
+)
+
+// unruly misbehaves on one generation in twenty.
+func unruly(model http.Handler) http.Handler {
+	flood := bytes.Repeat([]byte("x"), 5<<20)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fault := rand.IntN(1000)
+		if r.Method != http.MethodPost || fault >= 50 {
+			model.ServeHTTP(w, r)
+			return
+		}
+		_, _ = io.Copy(io.Discard, r.Body)
+		switch control := http.NewResponseController(w); {
+		case fault == 0:
+			_, _ = w.Write(flood)
+		case fault < 15: // a reset
+			if conn, _, err := control.Hijack(); err == nil {
+				_, _ = conn.(*net.TCPConn).SetLinger(0), conn.Close()
+			}
+		case fault < 30: // a stall
+			<-r.Context().Done()
+		case fault < 40: // a slow drip
+			for ; r.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
+				_, _ = io.WriteString(w, ":")
+				_ = control.Flush()
+			}
+		default:
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	})
+}
+
+// flickering is a GPU that is healthy, lost and hung by turns.
+type flickering struct{ *sim.GPU }
+
+func (f flickering) Devices() ([]power.Device, error) { return []power.Device{f}, nil }
+
+func (f flickering) Samples(after time.Time) ([]power.Sample, error) {
+	switch time.Now().Unix() / 4 % 4 {
+	case 1:
+		return nil, errors.New("lost")
+	case 3:
+		time.Sleep(3 * time.Second)
+	}
+	return f.GPU.Samples(after)
+}
+
+// churning is an API server on which a new pod replaces the last one twice a second.
+func churning(t *testing.T) *kube.Cluster {
+	var pods atomic.Int64
+	url := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !r.URL.Query().Has("watch") {
+			_, _ = io.WriteString(w, `{"metadata":{"resourceVersion":"1"}}`)
+			return
+		}
+		const event = `{"type":%q,"object":{"metadata":{"namespace":"n","name":"p%d","uid":"%[2]d"},"status":{"podIP":"127.0.0.1","conditions":[{"type":"Ready","status":"True"}]}}}`
+		for ; r.Context().Err() == nil; time.Sleep(500 * time.Millisecond) {
+			n := pods.Add(1)
+			_, _ = fmt.Fprintf(w, event, "DELETED", n-1)
+			_, _ = fmt.Fprintf(w, event, "ADDED", n)
+			_ = http.NewResponseController(w).Flush()
+		}
+	}))
+	return &kube.Cluster{Kubeconfig: harness.Write(t, t.TempDir(), "kubeconfig", fmt.Sprintf("clusters: [{cluster: {server: %q}}]", url))}
+}
+
+type footprint struct{ goroutines, descriptors, series, heapMB float64 }
+
+// leastFootprint looks several times, since ticks in flight come and go.
+func (r *rig) leastFootprint(t *testing.T) footprint {
+	least := footprint{1e9, 1e9, 1e9, 1e9}
+	for range 8 {
+		series := strings.Count(r.scrape(t), "\n")
+		runtime.GC()
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		time.Sleep(150 * time.Millisecond)
+		open, _ := os.ReadDir("/proc/self/fd")
+		least = footprint{
+			min(least.goroutines, float64(runtime.NumGoroutine())), min(least.descriptors, float64(len(open))),
+			min(least.series, float64(series)), min(least.heapMB, float64(memory.HeapAlloc)/1e6),
+		}
+	}
+	return least
+}
+
+func TestSoak(t *testing.T) {
+	gpu := sim.NewGPU(sim.Datacenter)
+	url := serve(t, unruly(sim.NewServer(sim.Behaviour{}, gpu)))
+	configure := func(round int) string {
+		text := fmt.Sprintf("defaults: {url: %q, model: m, server: tgi, metrics_url: none, gpus: none, interval: %v, prompt_tokens: 40, output_tokens: 2}\nprobes:\n", url, soakInterval)
+		for i := range steady {
+			text += fmt.Sprintf("  - {name: steady%d, prefix_cache: hit}\n", i)
+		}
+		return text + fmt.Sprintf("  - {name: passing%d}\n  - {name: powered, gpus: all, interval: 500ms}\n  - {name: pods, kubernetes: {selector: a, node: all, port: %s}}\n",
+			round, url[strings.LastIndex(url, ":")+1:])
+	}
+	r, began := start(t, configure(0), churning(t), flickering{gpu}), time.Now()
+	var early footprint
+	var page string
+	for round, probes := 1, 0.0; probes < soakProbes; round++ {
+		time.Sleep(2 * time.Second)
+		text := configure(round)
+		if round%3 == 0 {
+			text = "probes: broken"
+		}
+		if r.text.Store(&text); (r.Reload(t.Context()) == nil) == (round%3 == 0) || time.Since(began) > 8*time.Minute {
+			t.Fatalf("round %d: the reload went the wrong way, or only %v probes were made", round, probes)
+		}
+		page = r.scrape(t)
+		if probes = harness.Sum(page, total, `probe="steady`); probes > soakProbes/3 && early.series == 0 {
+			early = r.leastFootprint(t)
+		}
+	}
+	late := r.leastFootprint(t)
+	t.Logf("at a third: %+v\nat the end: %+v", early, late)
+	// A leak of one in a hundred probes would be far past each of these.
+	if late.goroutines > early.goroutines+300 || late.descriptors > early.descriptors+250 || late.series > 1.1*early.series || late.heapMB > early.heapMB+8 {
+		t.Error("the footprint grew")
+	}
+	for _, outcome := range []measure.Outcome{measure.OK, measure.Timeout, measure.Truncated, measure.BadStream, measure.ServerError} {
+		n := harness.Sum(page, total, `result="`+string(outcome)+`"`)
+		if t.Logf("%s: %v", outcome, n); n == 0 {
+			t.Errorf("no probe ended in %s", outcome)
+		}
+	}
+	// Ticks in flight are not counted yet, but a lost one would never be.
+	var due float64
+	harness.Eventually(t, "every tick to be a result or a skip", func() bool {
+		page = r.scrape(t)
+		counted := harness.Sum(page, total, `probe="steady`) + harness.Sum(page, "elana_probes_skipped_total", `probe="steady`)
+		due = float64(steady) * float64(time.Since(began)) / float64(soakInterval)
+		return counted > due-3*steady && counted <= due+steady
+	})
+	t.Logf("%.0f ticks were due in %v", due, time.Since(began).Round(time.Second))
+	r.stop()
+	time.Sleep(3 * time.Second) // for a hung call to return, before the check for leaked goroutines
+}

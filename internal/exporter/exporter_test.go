@@ -1,0 +1,112 @@
+package exporter
+
+import (
+	"flag"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+	"github.com/prometheus/common/expfmt"
+
+	"elanad/internal/measure"
+	"elanad/internal/power"
+	"elanad/test/harness"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden file")
+
+func scrape(t *testing.T, e *Exporter) string {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(e)
+	families, err := registry.Gather()
+	harness.Must(t, err)
+	var page strings.Builder
+	for _, family := range families {
+		_, _ = expfmt.MetricFamilyToText(&page, family)
+		if h := family.GetMetric()[0].GetHistogram(); h != nil && (h.GetSchema() != 4 || len(h.GetPositiveSpan()) == 0) {
+			t.Errorf("%s is not also a native histogram of factor 1.05", family.GetName())
+		}
+	}
+	return page.String()
+}
+
+func success() *measure.Result {
+	return &measure.Result{
+		Outcome: measure.OK, Load: measure.Idle, GPUModel: "H100", ConnectSeconds: new(0.001), Notes: []measure.Note{measure.ShortOutput},
+		Latency: measure.Latency{TTFT: new(0.25), TPOT: new(0.01), TTLT: new(0.27), FirstAnswer: new(0.26)},
+		Energy:  measure.Energy{PromptJoules: new(measure.Joules(100)), TokenJoules: new(measure.Joules(3)), RequestJoules: new(measure.Joules(106))},
+		Trace:   measure.Trace{Chunks: []measure.Chunk{{At: 250 * time.Millisecond}, {At: 260 * time.Millisecond}, {At: 270 * time.Millisecond}}},
+		Served:  measure.Served{OutputTokens: new(500.0), Joules: new(measure.Joules(4000)), Running: new(0.0), Waiting: new(0.0)},
+	}
+}
+
+// TestGolden holds the names, labels and buckets, which are a promise to users. Its page has every metric.
+func TestGolden(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := New("1.0", func() []power.Snapshot {
+			return []power.Snapshot{{
+				Info: power.Info{UUID: "GPU-1", Model: "H100", DriverVersion: "580"}, Readable: true, Sensor: power.Sensor{Source: power.Samples, Period: 0.02, CounterVerdict: power.Untested},
+				Watts: new(measure.Watts(300)), IdleWatts: new(measure.Watts(90)), Joules: new(measure.Joules(5000)),
+				Status: power.Status{PowerLimit: new(measure.Watts(700)), SMClockHertz: new(2e9), Celsius: new(50.0), MemoryBytes: new(1e9), Throttled: &[]string{power.Thermal}},
+			}, {Info: power.Info{UUID: "GPU-lost"}, ReadErrors: 3}}
+		})
+		slo := measure.SLO{Objective: 0.99, TTFT: 0.2}
+		p := e.Add(Subject{Name: "a", API: "openai-chat", Interval: time.Minute, SLO: slo, Price: &measure.Price{Input: 1, Output: 2}, ReferenceTTFT: 0.2}, "")
+		p.Observe(&measure.Result{Outcome: measure.Connect}, nil) // dropped with the empty model
+		p.Identify(`m"1`, "vllm", "0.9")
+		p.Bind([]string{"GPU-1"})
+		paused, coarse := success(), &measure.Result{Outcome: measure.OK, Load: measure.Idle, Energy: measure.Energy{EnergyAbsent: measure.SensorTooCoarse}}
+		paused.Notes = []measure.Note{measure.ProberPaused}
+		results := []*measure.Result{paused, coarse}
+		for _, outcome := range measure.Outcomes[1:] {
+			results = append(results, &measure.Result{Outcome: outcome, Error: "never a label", Latency: measure.Latency{TTFT: new(9.0)}})
+		}
+		for _, r := range append(results, success()) {
+			p.Observe(r, slo.Judge(r))
+		}
+		p.Spend(1e6, 1e6)
+		p.Skip(RetryAfter, 2)
+		e.Add(Subject{Name: "fleet", Namespace: "llm", Pod: "vllm-0", API: "openai-chat", Interval: time.Minute, SLO: measure.SLO{Objective: 0.9}, NoFastPage: true}, "")
+		e.SetDiscovery("fleet", Discovery{Current: true, Pods: 1})
+		e.Add(Subject{Name: "removed"}, "").Remove()
+
+		page := regexp.MustCompile(`goversion="[^"]*"`).ReplaceAllString(scrape(t, e), `goversion="go"`)
+		page = regexp.MustCompile(`(?m)(\.\d{8})\d+$`).ReplaceAllString(page, "$1") // the last digits differ between processors
+		if problems, err := promlint.New(strings.NewReader(page)).Lint(); err != nil || len(problems) > 0 {
+			t.Errorf("promlint: %v, %v", problems, err)
+		}
+		if *update {
+			harness.Must(t, os.WriteFile("testdata/metrics.txt", []byte(page), 0o600))
+		}
+		if diff := cmp.Diff(harness.Read(t, "internal/exporter/testdata/metrics.txt"), page); diff != "" {
+			t.Errorf("if this is meant, run go test ./internal/exporter -update\n%s", diff)
+		}
+	})
+}
+
+func TestEveryMetricThatIsNamedExistsAndIsDocumented(t *testing.T) {
+	var exported []string
+	for _, match := range regexp.MustCompile(`# TYPE (\w+) (\w+)`).FindAllStringSubmatch(harness.Read(t, "internal/exporter/testdata/metrics.txt"), -1) {
+		harness.Contains(t, harness.Read(t, "docs/metrics.md"), "`"+match[1]+"`")
+		if exported = append(exported, match[1]); match[2] == "histogram" {
+			exported = append(exported, match[1]+"_bucket", match[1]+"_sum", match[1]+"_count")
+		}
+	}
+	for _, match := range regexp.MustCompile(`record: (\S+)`).FindAllStringSubmatch(harness.Read(t, "deploy/prometheus/rules.yml"), -1) {
+		exported = append(exported, match[1])
+	}
+	for _, path := range harness.Files(t, "README.md", "docs/*.md", "dashboards/*.json", "deploy/prometheus/*.yml") {
+		for _, name := range regexp.MustCompile(`(probe:)?elana_[\w:]*\w`).FindAllString(harness.Read(t, path), -1) {
+			if !slices.Contains(exported, name) {
+				t.Errorf("%s names %s, which is neither exported nor recorded", path, name)
+			}
+		}
+	}
+}

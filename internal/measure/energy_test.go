@@ -1,0 +1,131 @@
+package measure
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+)
+
+// card is a true power curve: idle, a prefill, and a decode that may ramp.
+type card struct{ idle, prefill, decode, ramp, ttft, ttlt float64 }
+
+func randomCard(random *rand.Rand) card {
+	between := func(low, high float64) float64 { return low + (high-low)*random.Float64() }
+	c := card{idle: between(30, 130), prefill: between(300, 700), decode: between(150, 450), ttft: between(0.02, 1)}
+	c.ttlt = c.ttft + between(0.4, 3)
+	return c
+}
+
+// joulesUntil integrates the curve from the start of the request.
+func (c card) joulesUntil(at float64) float64 {
+	decoding := min(max(at, c.ttft), c.ttlt) - c.ttft
+	return c.idle*(min(at, 0)+max(at-c.ttlt, 0)) + c.prefill*min(max(at, 0), c.ttft) +
+		c.decode*decoding + c.ramp*decoding*decoding/(c.ttlt-c.ttft)/2
+}
+
+// seen is the curve through a sensor that averages each period, and shows it delay seconds late.
+func (c card) seen(period, phase, delay float64) *Timeline {
+	line := &Timeline{Source: "test", Lag: delay, QuietFrom: -1, Ceiling: 1400}
+	for k := -math.Ceil(1 / period); k*period < c.ttlt+0.5; k++ {
+		start, end := (k+phase)*period, (k+1+phase)*period
+		line.Readings = append(line.Readings, Reading{Start: start, End: end, Watts: Watts((c.joulesUntil(end-delay) - c.joulesUntil(start-delay)) / period)})
+	}
+	return line
+}
+
+func forRandomCards(check func(c card, period, phase float64, random *rand.Rand)) {
+	random := rand.New(rand.NewPCG(2512, 9946))
+	for range 2000 {
+		check(randomCard(random), []float64{0.02, 0.1}[random.IntN(2)], random.Float64(), random)
+	}
+}
+
+func near(got *Estimate, want, share float64) bool {
+	return got != nil && math.Abs(float64(got.Joules)/want-1) <= share
+}
+
+func TestPhasesAreExactAtAnySensorPhaseAndDelay(t *testing.T) {
+	forRandomCards(func(c card, period, phase float64, random *rand.Rand) {
+		p := ByPhase(c.seen(period, phase, 0.05*random.Float64()), c.ttft, c.ttlt)
+		if !near(p.Prefill, c.joulesUntil(c.ttft), 1e-6) || !near(p.Request, c.joulesUntil(c.ttlt), 1e-6) || math.Abs(float64(*p.Idle)-c.idle) > 1e-6 {
+			t.Fatalf("%+v, period %v, phase %v: %+v", c, period, phase, p)
+		}
+	})
+}
+
+func TestPrefillAndDecodeAddUpEvenWithNoise(t *testing.T) {
+	forRandomCards(func(c card, period, phase float64, random *rand.Rand) {
+		line := c.seen(period, phase, 0)
+		for i := range line.Readings {
+			line.Readings[i].Watts *= Watts(1 + 0.005*random.NormFloat64())
+		}
+		for _, estimate := range []Estimator{ByPhase, WholeCard} {
+			if p := estimate(line, c.ttft, c.ttlt); p.Prefill == nil || !near(p.Request, float64(p.Prefill.Joules+p.Decode.Joules), 1e-9) {
+				t.Fatalf("%+v: %+v", c, p)
+			}
+		}
+	})
+}
+
+func TestEveryMethodIsExactForConstantPower(t *testing.T) {
+	forRandomCards(func(c card, period, phase float64, _ *rand.Rand) {
+		c.prefill, c.decode = c.idle, c.idle
+		for _, estimate := range []Estimator{ByPhase, WholeCard, ByRecipe} {
+			if p := estimate(c.seen(period, phase, 0), c.ttft, c.ttlt); !near(p.Prefill, c.idle*c.ttft, 1e-6) || !near(p.Decode, c.idle*(c.ttlt-c.ttft), 1e-6) {
+				t.Fatalf("%+v: %+v", c, p)
+			}
+		}
+	})
+}
+
+func TestADecodeThatRampsStaysWithinTheUncertainty(t *testing.T) {
+	forRandomCards(func(c card, period, phase float64, random *rand.Rand) {
+		c.ramp, c.ttlt = c.decode*0.4*(random.Float64()-0.5), c.ttlt+0.2
+		p, prefill := ByPhase(c.seen(period, phase, 0), c.ttft, c.ttlt), c.joulesUntil(c.ttft)
+		if !near(p.Decode, c.joulesUntil(c.ttlt)-prefill, 0.01) ||
+			p.Prefill != nil && math.Abs(float64(p.Prefill.Joules)-prefill) > 2*float64(p.Prefill.Uncertainty) {
+			t.Fatalf("%+v, period %v: prefill %+v of %v, decode %+v", c, period, p.Prefill, prefill, p.Decode)
+		}
+	})
+}
+
+var usual = card{idle: 100, prefill: 550, decode: 300, ttft: 0.05, ttlt: 0.68}
+
+func TestWhatCannotBeResolvedIsAbsent(t *testing.T) {
+	const inDecode = 60 // the reading from 0.2 s
+	for want, spoil := range map[Absence]func(*Timeline, *card){
+		ReadingsMissing: func(l *Timeline, _ *card) {
+			l.Readings[inDecode].Rejected, l.Readings[inDecode+1].Rejected = true, true
+		},
+		NoIdleBaseline:   func(l *Timeline, _ *card) { l.QuietFrom = -0.01 },
+		SensorTooCoarse:  func(l *Timeline, _ *card) { l.Blind = 0.075 },
+		ImplausiblePower: func(l *Timeline, _ *card) { l.Ceiling = 500 },
+		DecodeTooShort:   func(_ *Timeline, c *card) { c.ttft = c.ttlt - 0.01 },
+	} {
+		c, line := usual, usual.seen(0.02, 0.3, 0)
+		spoil(line, &c)
+		if p := ByPhase(line, c.ttft, c.ttlt); p.Absent != want || p.Prefill != nil || p.Energy(c.ttlt, 63).PromptJoules != nil {
+			t.Errorf("want %s, got %+v", want, p)
+		}
+	}
+}
+
+func TestALoneRejectedReadingIsBridgedWithMoreDoubt(t *testing.T) {
+	line := usual.seen(0.02, 0.3, 0)
+	clean := ByPhase(line, usual.ttft, usual.ttlt)
+	line.Readings[60] = Reading{Start: line.Readings[60].Start, End: line.Readings[60].End, Rejected: true}
+	if p := ByPhase(line, usual.ttft, usual.ttlt); !near(p.Prefill, 27.5, 1e-6) || p.Prefill.Uncertainty <= clean.Prefill.Uncertainty {
+		t.Errorf("%+v against %+v", p.Prefill, clean.Prefill)
+	}
+}
+
+func TestGPUsAreSummedOnlyWhereAllHaveTheFigure(t *testing.T) {
+	one := ByPhase(usual.seen(0.02, 0.3, 0), usual.ttft, usual.ttlt)
+	other := one
+	other.Prefill, other.Absent, other.Source = nil, SensorTooCoarse, "instant"
+	e := SumPhases([]Phases{one, other}).Energy(usual.ttlt, 63)
+	if e.PromptJoules != nil || e.EnergyAbsent != SensorTooCoarse || e.EnergySource != "instant+test" ||
+		math.Abs(float64(*e.TokenJoules)-6) > 1e-6 || math.Abs(float64(*e.AboveIdleJoules)-2*(216.5-68)) > 1e-6 {
+		t.Errorf("%+v", e)
+	}
+}

@@ -1,0 +1,44 @@
+package power
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"elanad/internal/measure"
+)
+
+func TestAPeriodWithNoGoodPollIsRejected(t *testing.T) {
+	var polls recording
+	for at := 0.001; at < 1; at += 0.004 {
+		if beat := math.Floor(at * 10); beat != 5 {
+			polls.add(100+beat, at, at)
+		}
+	}
+	readings, _ := polls.powerReadings(polls.period())
+	at := slices.IndexFunc(readings, func(r measure.Reading) bool { return r.Rejected })
+	if len(readings) != 10 || at != 5 || math.Abs(readings[at].End-0.5) > 0.004 || readings[6].Watts != 106 {
+		t.Errorf("%+v", readings)
+	}
+}
+
+func TestMissingSamplesAreRejectedReadings(t *testing.T) {
+	var rejected []bool
+	for _, r := range sampleReadings([]timedSample{{at: 0}, {at: 0.02}, {at: 0.06}, {at: 0.08}, {at: 9}}, 0.02) {
+		rejected = append(rejected, r.Rejected)
+	}
+	if want := []bool{false, true, false, false, true, true, false}; !slices.Equal(rejected, want) {
+		t.Errorf("%v, want %v", rejected, want)
+	}
+}
+
+func TestSamplesThatRepeatASlowerSensorAreKnownForIt(t *testing.T) {
+	var samples []timedSample
+	for i := range 60 {
+		samples = append(samples, timedSample{at: float64(i) * 0.02, watts: measure.Watts(100 + i/5)})
+	}
+	sensor := Sensor{Source: Samples}
+	if line := sensor.timeline(&tape{samples: samples}, &Info{}, 1000); math.Abs(sensor.Period-0.1) > 1e-6 || line.Blind < 0.07 {
+		t.Errorf("period %v, blind %v", sensor.Period, line.Blind)
+	}
+}

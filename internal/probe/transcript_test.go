@@ -1,0 +1,102 @@
+package probe
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"elanad/internal/llm"
+	"elanad/internal/measure"
+)
+
+func chunk(delta string, count int) string {
+	usage := ""
+	if count >= 0 {
+		usage = fmt.Sprintf(`,"usage":{"prompt_tokens":9,"completion_tokens":%d}`, count)
+	}
+	return `data: {"choices":[{"delta":{` + delta + `}}]` + usage + "}\n\n"
+}
+
+const (
+	text, empty, thought = `"content":"a\n"`, `"content":""`, `"reasoning":"a"`
+	finish               = `data: {"choices":[{"delta":{},"finish_reason":"length"}]}` + "\n\n"
+	done                 = "data: [DONE]\n\n"
+)
+
+func closing(usage string) string { return `data: {"choices":[],"usage":{` + usage + "}}\n\n" }
+
+// Each event arrives one second after the one before.
+func TestWhichChunksBearTokens(t *testing.T) {
+	for name, c := range map[string]struct {
+		events []string
+		want   string
+	}{
+		"not the role or the closing usage": {
+			[]string{chunk(empty, -1), chunk(text, -1), chunk(text, -1), finish, closing(`"completion_tokens":5`)}, "2 0.25 3 - 5"},
+		"a rising count without text does": {
+			[]string{chunk(empty, 0), chunk(empty, 1), chunk(text, 2), chunk(empty, 3), chunk(empty, 3)}, "2 1 4 - 3"},
+		"but not the first count of the stream":  {[]string{chunk(text, -1), chunk(text, -1), chunk(empty, 2)}, "1 1 2 - 2"},
+		"nor one after counts stuck at 0":        {[]string{chunk(text, 0), chunk(text, 0), chunk(empty, 2)}, "1 1 2 - 2"},
+		"several came at first":                  {[]string{chunk(text, 10), chunk(text, 20)}, "1 0.1 2 - 20"},
+		"a count that stopped early is no total": {[]string{chunk(text, 1), chunk(text, -1), chunk(text, -1)}, "1 1 3 - 3"},
+		"reasoning comes before the answer": {
+			[]string{chunk(thought, -1), chunk(thought, -1), chunk(text, -1), closing(`"completion_tokens":3,"reasoning_tokens":2`)}, "1 1 3 3 3"},
+		"hidden reasoning is no decode step": {
+			[]string{chunk(text, -1), chunk(text, -1), closing(`"completion_tokens":50,"reasoning_tokens":48`)}, "1 1 2 - 50"},
+	} {
+		var heard transcript
+		stream := llm.OpenAIChat.NewStream()
+		for i, event := range c.events {
+			if err := heard.feed(stream, []byte(event), time.Duration(i+1)*time.Second); err != nil {
+				t.Fatal(err)
+			}
+		}
+		trace := heard.complete()
+		var got []string
+		l := trace.Latency()
+		for _, figure := range []*float64{l.TTFT, l.TPOT, l.TTLT, l.FirstAnswer, new(float64(trace.OutputTokens()))} {
+			got = append(got, measure.Show(figure, func(v float64) string { return fmt.Sprint(v) }))
+		}
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%s: TTFT, TPOT, TTLT, first answer and tokens are %v, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestJudgeLoad(t *testing.T) {
+	type activity = llm.Activity
+	work := Work{Requests: 1, PromptTokens: 100, OutputTokens: 10}
+	for name, c := range map[string]struct {
+		before, after activity
+		want          measure.Load
+	}{
+		"just the probe":            {activity{}, activity{Prompt: 100, Output: 10}, measure.Idle},
+		"a request came and went":   {activity{}, activity{Output: 11}, measure.Busy},
+		"or only a prefill did":     {activity{}, activity{Prompt: 400, Output: 10}, measure.Busy},
+		"one was queued before":     {activity{Waiting: 1}, activity{Output: 10}, measure.Busy},
+		"one is running after":      {activity{}, activity{Running: 1, Output: 10}, measure.Busy},
+		"another replica's metrics": {activity{Running: 4}, activity{Running: 4, Output: 3}, measure.UnknownLoad},
+		"a restart":                 {activity{ProcessStart: 1}, activity{ProcessStart: 2, Output: 10}, measure.UnknownLoad},
+		"a stale gauge, live steps": {activity{Running: 1, StaleGauges: true, Steps: new(0.0)}, activity{Running: 1, Output: 10, Steps: new(10.0)}, measure.Idle},
+		"steps of a long request":   {activity{Running: 1, StaleGauges: true, Steps: new(0.0)}, activity{Running: 2, Output: 10, Steps: new(30.0)}, measure.Busy},
+		"a stale gauge alone":       {activity{Running: 1, StaleGauges: true}, activity{Running: 1, Output: 10}, measure.UnknownLoad},
+	} {
+		if got, _ := judgeLoad(&c.before, &c.after, work); got != c.want {
+			t.Errorf("%s: %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestNoTwoPromptsBeginAlike(t *testing.T) {
+	seen := map[string]bool{}
+	prober := New(Target{Endpoint: llm.Endpoint{API: llm.OpenAIChat}, Workload: Workload{PromptTokens: Range{32, 300}}}, &Host{})
+	for range 20_000 {
+		next, _ := prober.nextPrompt()
+		opening := next.messages[0].Content[:40]
+		if seen[opening] {
+			t.Fatalf("%q came twice", opening)
+		}
+		seen[opening] = true
+	}
+}

@@ -1,0 +1,68 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"elanad/internal/saved"
+	"elanad/test/harness"
+)
+
+func render(t *testing.T, write func(io.Writer) error) string {
+	var out strings.Builder
+	harness.Must(t, write(&out))
+	return out.String()
+}
+
+func fixtures(t *testing.T) (runs []*saved.Run) {
+	for _, name := range []string{"profile", "sweep"} {
+		run, err := saved.Read("../saved/testdata/v1-" + name + ".json")
+		harness.Must(t, err)
+		runs = append(runs, run)
+	}
+	return runs
+}
+
+func TestTablesFitATerminal(t *testing.T) {
+	for i, run := range fixtures(t) {
+		comparison, err := saved.Compare(run, run)
+		harness.Must(t, err)
+		text := render(t, Describe(run).Text) + render(t, DescribeComparison("a", run, slices.Repeat([]saved.Comparison{comparison}, 4)).Text)
+		for line := range strings.SplitSeq(text, "\n") {
+			if utf8.RuneCountInString(line) > width {
+				t.Errorf("too wide: %s", line)
+			}
+		}
+		harness.Contains(t, text, [][]string{{"J/prompt", "Energy per sequence", "+0.0%"}, {"Best goodput", "J/good token", "slo:\n  objective: 0.99\n"}}[i]...)
+	}
+}
+
+func TestAServersTextStaysText(t *testing.T) {
+	for _, run := range fixtures(t) {
+		run.Server.Model = "=cmd|<script>\x1b[2J"
+		page := render(t, func(w io.Writer) error { return HTML(w, run) })
+		if markdown := render(t, Describe(run).Markdown); strings.Contains(render(t, Describe(run).Text)+markdown, "\x1b") || strings.Contains(markdown+page, "<script") {
+			t.Errorf("%s: markup or an escape got through", run.Kind)
+		}
+		if strings.Count(page, "<figure") < 8 || strings.Contains(page, "NaN") || strings.Contains(page, "src=") || strings.Contains(page, "href=") {
+			t.Errorf("%s: the page lacks charts, or needs another file", run.Kind)
+		}
+		records, err := csv.NewReader(strings.NewReader(render(t, func(w io.Writer) error { return CSV(w, run) }))).ReadAll()
+		if err != nil || len(records) != 1+len(run.Rows)+len(run.Levels) || !strings.HasPrefix(records[1][0], "'=cmd") {
+			t.Errorf("%v, %v", records, err)
+		}
+	}
+}
+
+func TestAnUnknownFigureIsAnEmptyCell(t *testing.T) {
+	run := fixtures(t)[1]
+	run.Levels[0].Watts = nil
+	records, _ := csv.NewReader(strings.NewReader(render(t, func(w io.Writer) error { return CSV(w, run) }))).ReadAll()
+	if column := slices.Index(records[0], "watts"); records[1][column] != "" || records[2][column] == "" {
+		t.Errorf("%v", records)
+	}
+}

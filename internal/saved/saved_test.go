@@ -1,0 +1,135 @@
+package saved
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"testing"
+
+	"elanad/internal/measure"
+	"elanad/test/harness"
+)
+
+func TestFormatOneOpensWhole(t *testing.T) {
+	for _, name := range []string{"v1-profile.json", "v1-sweep.json"} {
+		run, err := Read("testdata/" + name)
+		harness.Must(t, err)
+		var again bytes.Buffer
+		if harness.Must(t, run.Encode(&again)); again.String() != harness.Read(t, "internal/saved/testdata/"+name) {
+			t.Errorf("%s loses or changes something when it is read", name)
+		}
+	}
+}
+
+func TestBadFilesGetAClearError(t *testing.T) {
+	whole := harness.Read(t, "internal/saved/testdata/v1-sweep.json")
+	for text, want := range map[string]string{
+		"": "is empty", whole[:500]: "cut short", "probes: []": "no saved run", `{"schema":1,"result":"ok"}`: "not a run", "[1]": "not a run",
+		`{"schema":2,"kind":"future"}`: "format version 2", `{"schema":1,"kind":"sweep"}`: "no results", whole + whole: "more after",
+		`{"schema":1,"kind":"sweep","levels":7}`: "damaged", strings.Replace(whole, `"requests_sent":`, `"requests_sent":9`, 2): "damaged",
+	} {
+		if _, err := Read(harness.Write(t, t.TempDir(), "run", text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestAFailedWriteLosesNothing(t *testing.T) {
+	dir := t.TempDir()
+	path := harness.Write(t, dir, "run", "old")
+	err := WriteFile(path, func(w io.Writer) error {
+		_, _ = io.WriteString(w, "half")
+		return errors.New("the disk is full")
+	})
+	text, _ := os.ReadFile(path)
+	if files, _ := os.ReadDir(dir); err == nil || string(text) != "old" || len(files) != 1 {
+		t.Errorf("%v, %q, %v", err, text, files)
+	}
+}
+
+// A step takes 10 ms and 0.5 ms for each request, so throughput over latency peaks at 20 requests.
+func TestConclusionsOnAKnownFrontier(t *testing.T) {
+	run := Run{Settings: Settings{SLO: measure.SLO{Objective: 0.99, TPOT: 0.03}}}
+	for _, n := range []int{64, 1, 8, 16, 32} {
+		step := 0.01 + 0.0005*float64(n)
+		l := Level{Concurrency: n, TokensPerSecond: float64(n) / step, MetShare: new(0.0), Sample: Sample{TTLT: &measure.Summary{Mean: 40 * step, P99: 40 * step}}}
+		if l.TokenJoules = new(measure.Joules(300 / l.TokensPerSecond)); step <= 0.03 {
+			l.GoodTokensPerSecond, l.MetShare = l.TokensPerSecond, new(1.0)
+		}
+		run.Levels = append(run.Levels, l)
+	}
+	run.Conclude()
+	if run.Best.Concurrency != 32 || run.Highest.Concurrency != 32 || run.LeastEnergy.Concurrency != 32 || run.Knee.Concurrency != 16 ||
+		*run.SuggestedSLO != (measure.SLO{Objective: 0.99, TPOT: 0.03, TTLT: 1.3}) {
+		t.Errorf("%+v, %+v", run.Conclusions, run.SuggestedSLO)
+	}
+	run.Levels = run.Levels[:2]
+	if run.Conclude(); run.Knee != nil {
+		t.Error("named a knee that the levels had not reached")
+	}
+}
+
+// noisyRun has four levels of 200 requests. Each is 80% correlated with the last, and the whole run wanders by 2%.
+func noisyRun(random *rand.Rand, noise, slowdown, failing float64) *Run {
+	run, wander := &Run{Kind: Sweep}, math.Exp(0.02*random.NormFloat64())*(1+slowdown)
+	for n := range 4 {
+		l, state := Level{Concurrency: n + 1, Slices: make([]Slice, Blocks)}, random.NormFloat64()
+		for i := range 200 {
+			state = 0.8*state + 0.6*random.NormFloat64()
+			pace := wander * math.Exp(noise*state)
+			r := measure.Result{Outcome: measure.OK, Latency: measure.Latency{TTFT: new(0.1 * wander * math.Exp(noise*random.NormFloat64())), TPOT: new(0.01 * pace), TTLT: new(pace)}}
+			if random.Float64() < failing {
+				r.Outcome = measure.ServerError
+			}
+			l.Add(&r, "", float64(i), 0)
+			l.Slices[i/20].TokensPerSecond += 5 / pace
+			l.TokensPerSecond += 0.5 / pace
+		}
+		l.Summarize()
+		run.Levels = append(run.Levels, l)
+	}
+	return run
+}
+
+// TestTheGate prints, with -v, the table in docs/benchmarking.md.
+func TestTheGate(t *testing.T) {
+	const pairs = 300
+	for _, c := range []struct{ noise, slowdown, failing, least, most float64 }{
+		{0.05, 0, 0, 0, 0.01}, {0.15, 0, 0, 0, 0.01}, {0.3, 0, 0, 0, 0.02},
+		{0.05, 0.2, 0, 0.97, 1}, {0.15, 0.2, 0, 0.85, 1}, {0.3, 0.2, 0, 0.2, 1}, {0.05, 0, 0.3, 0.97, 1},
+	} {
+		random, tripped := rand.New(rand.NewPCG(7, 7)), 0.0
+		for range pairs {
+			comparison, err := Compare(noisyRun(random, c.noise, 0, 0), noisyRun(random, c.noise, c.slowdown, c.failing))
+			harness.Must(t, err)
+			if regressed, untold := comparison.Gate(0.1); regressed+untold > 0 {
+				tripped++
+			}
+		}
+		if t.Logf("noise %v, slowdown %v, failing %v: tripped on %v of %d pairs", c.noise, c.slowdown, c.failing, tripped, pairs); tripped < c.least*pairs || tripped > c.most*pairs {
+			t.Errorf("want a share from %v to %v", c.least, c.most)
+		}
+	}
+}
+
+func TestCompareWarnsOfWhatDiffers(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	a, b := noisyRun(random, 0.1, 0, 0), noisyRun(random, 0.1, 0, 0)
+	b.Settings.PromptTokens, b.Levels[0].Concurrency = "512", 9
+	comparison, err := Compare(a, b)
+	harness.Must(t, err)
+	harness.Contains(t, strings.Join(comparison.Warnings, "\n"), "differ in prompt tokens", "concurrency 1 is in the baseline only", "concurrency 9 is not in")
+	if _, err := Compare(a, &Run{Kind: Profile}); err == nil {
+		t.Error("compared a profile with a sweep")
+	}
+}
+
+func TestStudentsQuantile(t *testing.T) {
+	if low, high := (&ratio{value: 1, noise: 0.1, freedom: 9}).bounds(0.025); math.Abs(high-0.2262) > 1e-4 || math.Abs(low+0.2262) > 1e-4 {
+		t.Errorf("%v to %v", low, high)
+	}
+}

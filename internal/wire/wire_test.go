@@ -1,0 +1,221 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	promconfig "github.com/prometheus/common/config"
+
+	"elanad/test/harness"
+)
+
+func parse(text string) *url.URL {
+	u, _ := url.Parse(text)
+	return u
+}
+
+func get(t *testing.T, config promconfig.HTTPClientConfig, address string) (*Reply, error) {
+	reply, err := NewClient(config).Do(t.Context(), Request{URL: parse(address), Timeout: time.Minute})
+	t.Cleanup(reply.Close)
+	return reply, err
+}
+
+// proxy forwards requests and tunnels, for the user "me".
+func proxy(t *testing.T) *url.URL {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Header.Get("Proxy-Authorization") != basicAuth(url.UserPassword("me", "proxy-password")):
+			w.WriteHeader(http.StatusProxyAuthRequired)
+		case r.Method != http.MethodConnect:
+			(&httputil.ReverseProxy{Rewrite: func(*httputil.ProxyRequest) {}, FlushInterval: -1}).ServeHTTP(w, r)
+		default:
+			far, _ := net.Dial("tcp", r.Host)
+			near, _, _ := http.NewResponseController(w).Hijack()
+			_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
+			go func() { _, _ = io.Copy(far, near); _ = far.Close() }()
+			_, _ = io.Copy(near, far)
+			_ = near.Close()
+		}
+	}))
+	t.Cleanup(server.Close)
+	u := parse(server.URL)
+	u.User = url.UserPassword("me", "proxy-password")
+	return u
+}
+
+func TestArrivalIsTheKernelsTimeAndNotTheReaders(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux stamps")
+	}
+	for _, secure := range []bool{false, true} {
+		for _, via := range []*url.URL{nil, proxy(t)} {
+			next := make(chan struct{})
+			server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				for more := true; more; _, more = <-next {
+					_, _ = io.WriteString(w, "x")
+					_ = http.NewResponseController(w).Flush()
+				}
+			}))
+			config := promconfig.HTTPClientConfig{ProxyConfig: promconfig.ProxyConfig{ProxyURL: promconfig.URL{URL: via}}}
+			if secure {
+				server.StartTLS()
+				config.TLSConfig.CA = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+			} else {
+				server.Start()
+			}
+			reply, err := get(t, config, server.URL)
+			harness.Must(t, err)
+			_, _ = reply.Read(make([]byte, 1))
+			// The kernel turns stamps on a moment after it is asked, and a loaded host may deliver late.
+			harness.Eventually(t, fmt.Sprint("a stamp from before the read; TLS ", secure, ", proxy ", via != nil), func() bool {
+				asked := time.Now()
+				next <- struct{}{}
+				time.Sleep(20 * time.Millisecond)
+				reading := time.Now()
+				_, err := reply.Read(make([]byte, 1))
+				harness.Must(t, err)
+				return reply.KernelStamped() && reply.Arrived().Before(reading) && reply.Arrived().After(asked)
+			})
+			close(next)
+			reply.Close()
+			server.Close()
+		}
+	}
+}
+
+func TestAClockStepFallsBackOnTheReadersTime(t *testing.T) {
+	start := time.Now()
+	c := &stampedConn{sent: start, reference: start, arrived: start}
+	at := func(ms time.Duration) time.Time { return start.Add(ms * time.Millisecond) }
+	if c.noteArrival(at(10).UnixNano(), at(14), at(14).UnixNano()); !c.byKernel || !c.arrived.Equal(at(10)) {
+		t.Errorf("no step: arrived after %v", c.arrived.Sub(start))
+	}
+	if c.noteArrival(at(17).UnixNano(), at(24), at(21).UnixNano()); c.byKernel || !c.arrived.Equal(at(24)) {
+		t.Errorf("set back by 3 ms: arrived after %v", c.arrived.Sub(start))
+	}
+}
+
+func TestConnectionsAreKeptOnlyWhenAsked(t *testing.T) {
+	var opened atomic.Int64
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "x") }))
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			opened.Add(1)
+		}
+	}
+	server.Start()
+	defer server.Close()
+	client := NewClient(promconfig.HTTPClientConfig{})
+	defer client.CloseIdle()
+	send := func(keep bool, want int64) {
+		t.Helper()
+		reply, err := client.Do(t.Context(), Request{URL: parse(server.URL), Timeout: time.Minute, KeepAlive: keep})
+		harness.Must(t, err)
+		_, _ = reply.ReadAll(9)
+		if reply.Close(); opened.Load() != want {
+			t.Errorf("%d connections, want %d", opened.Load(), want)
+		}
+	}
+	send(false, 1)
+	send(true, 2)
+	send(true, 2)
+	server.CloseClientConnections()
+	send(true, 3)
+}
+
+func TestPrometheusCredentialsAreSentAndKnownAsSecrets(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch r.URL.Path {
+		case "/token":
+			_, _ = io.WriteString(w, `{"access_token":"canary-token","expires_in":3600}`)
+		case "/refusing":
+			http.Error(w, `{"error":"invalid_client","error_description":"canary-client is wrong"}`, http.StatusUnauthorized)
+		default:
+			_, password, _ := r.BasicAuth()
+			_, _ = fmt.Fprint(w, r.Header.Get("Authorization"), r.Header.Get("X-Team"), password, r.URL.RawQuery)
+		}
+	}))
+	defer server.Close()
+	oauth := func(path string) promconfig.HTTPClientConfig {
+		return promconfig.HTTPClientConfig{OAuth2: &promconfig.OAuth2{ClientID: "me", ClientSecret: "canary-client", TokenURL: server.URL + path}}
+	}
+	for address, config := range map[string]promconfig.HTTPClientConfig{
+		server.URL + "/oauth":                                oauth("/token"),
+		server.URL + "/basic":                                {BasicAuth: &promconfig.BasicAuth{Username: "me", Password: "canary"}},
+		server.URL + "/header":                               {HTTPHeaders: &promconfig.Headers{Headers: map[string]promconfig.Header{"X-Team": {Values: []string{"canary-team"}}}}},
+		server.URL + "?sig=canary%2Bsigned":                  {},
+		strings.Replace(server.URL, "//", "//me:canary@", 1): {},
+	} {
+		reply, err := get(t, config, address)
+		harness.Must(t, err)
+		body, _ := reply.ReadAll(999)
+		if shown := reply.Secrets.Clean(string(body)) + RedactURL(parse(address)); !bytes.Contains(body, []byte("canary")) || strings.Contains(shown, "canary") {
+			t.Errorf("%s echoed %q, shown as %q", address, body, shown)
+		}
+	}
+	if _, err := get(t, oauth("/refusing"), server.URL); !errors.Is(err, ErrCredentials) || strings.Contains(err.Error(), "canary") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestClean(t *testing.T) {
+	secrets := Secrets{"sk-proj-0123456789abcdef"}
+	for text, want := range map[string]string{
+		"bad key sk-proj-0123456789abcdef.": "bad key <secret>.", "sk-proj-01******cdef": "<secret>******cdef",
+		"a\x1b[2J\r\nb\xff\u202e":                       "a [2J b?",
+		strings.Repeat("é", 295) + secrets[0] + " tail": strings.Repeat("é", 295) + "<secr...",
+	} {
+		if got := secrets.Clean(text); got != want {
+			t.Errorf("%q, want %q", got, want)
+		}
+	}
+}
+
+func TestADechunkedReadDoesNotWaitForMore(t *testing.T) {
+	source := io.MultiReader(strings.NewReader("3\r\none\r\n6\r\ntw"), iotest.ErrReader(errors.New("it would have blocked here")))
+	d, buffer := &dechunker{source: bufio.NewReader(source)}, make([]byte, 64)
+	for _, want := range []string{"one", "tw"} {
+		if n, err := d.Read(buffer); err != nil || string(buffer[:n]) != want {
+			t.Errorf("%q, %v; want %q", buffer[:n], err, want)
+		}
+	}
+}
+
+func FuzzDechunk(f *testing.F) {
+	f.Add([]byte("3;x=y\r\none\r\nA\r\n0123456789\r\n0\r\nTrailer: 1\r\n\r\n"))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		body = append(body, "\r\n\r\n"...)
+		got, err := io.ReadAll(&dechunker{source: bufio.NewReader(iotest.OneByteReader(bytes.NewReader(body)))})
+		if want, errWant := io.ReadAll(httputil.NewChunkedReader(bytes.NewReader(body))); errWant == nil && len(body) < 4096 && (err != nil || !bytes.Equal(got, want)) {
+			t.Errorf("%q, %v; net/http reads %q", got, err, want)
+		}
+	})
+}
+
+func TestAPauseIsSeenEvenBeforeTheHeartbeatWakes(t *testing.T) {
+	var watch PauseWatch
+	end := watch.Begin()
+	watch.mu.Lock()
+	watch.timer.Stop()
+	time.Sleep(2 * shortestPause)
+	watch.mu.Unlock()
+	if pauses := end(); len(pauses) == 0 || pauses[len(pauses)-1].To.Sub(pauses[0].From) < 2*shortestPause {
+		t.Errorf("%v", pauses)
+	}
+}
