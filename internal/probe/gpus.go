@@ -102,7 +102,8 @@ const (
 func (p *Prober) gpusServe(load measure.Load, phases measure.Phases, timelines []measure.Timeline, ttlt float64) (serve bool) {
 	const leastRise = 1.04
 	k := p.knowledge()
-	if p.target.GPUs.Mode != AutoGPUs && k.local || phases.Request == nil {
+	certain := k.local && (p.target.GPUs.Mode != AutoGPUs || p.target.GPUs.Lookup != nil)
+	if certain || phases.Request == nil {
 		return k.serving != notServing
 	}
 	responded, low := false, true

@@ -1,0 +1,193 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	client "github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"go.yaml.in/yaml/v3"
+
+	"elanad/internal/exporter"
+	"elanad/internal/measure"
+	"elanad/internal/power"
+	h "elanad/test/harness"
+)
+
+const (
+	history = 8*24*time.Hour + 3*time.Hour
+	// recent is how long ago the server got 20% slower, and from when every series is stored and not just drift's.
+	recent = 2 * time.Hour
+	step   = 2 * time.Minute
+)
+
+// fill stores days of the real exporter's series. The probe "native" keeps native histograms, and "classic" classic ones.
+func fill(t *testing.T, p prometheus, now time.Time) {
+	gpu := power.Snapshot{
+		Info: power.Info{UUID: "GPU-1"}, Readable: true, Joules: new(measure.Joules(0)), Watts: new(measure.Watts(200)), IdleWatts: new(measure.Watts(90)),
+		Status: power.Status{PowerLimit: new(measure.Watts(700)), SMClockHertz: new(2e9), Celsius: new(50.0), MemoryBytes: new(1e9), Throttled: new([]string)},
+	}
+	e, registry := exporter.New("test", func() []power.Snapshot { return []power.Snapshot{gpu} }), client.NewRegistry()
+	registry.MustRegister(e, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	slo := measure.SLO{Objective: 0.99, TTFT: 0.3, TPOT: 0.05, TTLT: 3}
+	var replicas []*exporter.Probe
+	for _, name := range []string{"native", "classic", "native", "classic"} {
+		replicas = append(replicas, e.Add(exporter.Subject{
+			Name: name, Namespace: "llm", Pod: fmt.Sprint("pod-", len(replicas)), Interval: step, SLO: slo, Price: &measure.Price{Input: 1}, ReferenceTTFT: 0.1,
+		}, "m"))
+		replicas[len(replicas)-1].Bind([]string{"GPU-1"})
+	}
+	random, out := rand.New(rand.NewPCG(5, 5)), backfill{}
+	for n, at := 0, now.Add(-history); !at.After(now); n, at = n+1, at.Add(step) {
+		isRecent := now.Sub(at) <= recent
+		*gpu.Joules += gpu.Watts.Over(step.Seconds())
+		for _, replica := range replicas {
+			r := resultAt(math.Exp(0.05 * random.NormFloat64()))
+			if isRecent {
+				r = resultAt(1.2 * math.Exp(0.05*random.NormFloat64()))
+			}
+			if n%20 == 0 {
+				r = &measure.Result{Outcome: measure.Timeout}
+				replica.Skip(exporter.RetryAfter, 1)
+			} else if n%10 == 0 {
+				r.Load, r.Notes, r.EnergyAbsent = measure.Busy, []measure.Note{measure.ShortOutput}, measure.DecodeTooShort
+			}
+			replica.Observe(r, slo.Judge(r))
+			replica.Spend(256, 64)
+		}
+		if !isRecent && n%2 == 1 {
+			continue
+		}
+		families, err := registry.Gather()
+		h.Must(t, err)
+		for _, family := range families {
+			for _, m := range family.GetMetric() {
+				if !isRecent && !strings.HasPrefix(family.GetName(), "elana_drift") {
+					break
+				}
+				labels := map[string]string{"job": "elanad", "instance": "node:9946"}
+				for _, pair := range m.GetLabel() {
+					labels[pair.GetName()] = pair.GetValue()
+				}
+				switch {
+				case m.GetHistogram() == nil:
+					out.add(family.GetName(), labels, at, m.GetCounter().GetValue()+m.GetGauge().GetValue())
+				case labels["probe"] == "native":
+					out.addNative(family.GetName(), labels, at, m.GetHistogram())
+				default:
+					out.addClassic(family.GetName(), labels, at, m.GetHistogram())
+				}
+			}
+		}
+	}
+	out.send(t, p)
+}
+
+func resultAt(pace float64) *measure.Result {
+	return &measure.Result{
+		Outcome: measure.OK, Load: measure.Idle, GPUModel: "H100", ConnectSeconds: new(0.001),
+		Latency: measure.Latency{TTFT: new(0.1 * pace), TPOT: new(0.01 * pace), TTLT: new(0.73 * pace)},
+		Energy:  measure.Energy{PromptJoules: new(measure.Joules(50 * pace)), TokenJoules: new(measure.Joules(3 * pace)), RequestJoules: new(measure.Joules(239 * pace))},
+		Trace:   measure.Trace{Chunks: []measure.Chunk{{}, {At: 10 * time.Millisecond}}},
+		Served:  measure.Served{OutputTokens: new(6000.0), Joules: new(measure.Joules(24000)), Running: new(0.0), Waiting: new(0.0)},
+	}
+}
+
+type rule struct {
+	Record, Alert, Expr string
+	Labels              map[string]string
+}
+
+func shippedRules(t *testing.T) (all []rule) {
+	var file struct{ Groups []struct{ Rules []rule } }
+	h.Must(t, yaml.Unmarshal([]byte(h.Read(t, "deploy/prometheus/rules.yml")), &file))
+	for _, group := range file.Groups {
+		all = append(all, group.Rules...)
+	}
+	return all
+}
+
+func unix(t time.Time) string { return fmt.Sprint(t.Unix()) }
+
+// record evaluates the shipped drift rules over the past, each minute, as Prometheus would have.
+func record(t *testing.T, p prometheus, now time.Time) {
+	for _, r := range shippedRules(t) {
+		from := now.Add(-10 * time.Minute)
+		if strings.HasSuffix(r.Record, ":increase5m") {
+			from = now.Add(-history)
+		}
+		for out := (backfill{}); strings.Contains(r.Record, "drift") && !from.After(now); from = from.Add(100*time.Hour + time.Minute) {
+			to := slices.MinFunc([]time.Time{now, from.Add(100 * time.Hour)}, time.Time.Compare)
+			// The old samples lie four minutes apart, so a five-minute window is widened and scaled back.
+			expr := r.Expr
+			if strings.Contains(expr, "[5m]") {
+				expr = strings.Replace(expr, "[5m]", "[10m]", 1) + " / 2"
+			}
+			for _, s := range p.ask(t, "query_range", url.Values{"query": {expr}, "start": {unix(from)}, "end": {unix(to)}, "step": {"60"}}) {
+				maps.Copy(s.Metric, r.Labels)
+				for _, v := range s.Values {
+					out.add(r.Record, s.Metric, time.Unix(int64(v.at), 0), v.value)
+				}
+			}
+			out.send(t, p)
+		}
+	}
+}
+
+func TestEveryPanelHasData(t *testing.T) {
+	p := startPrometheus(t, "", "--web.enable-remote-write-receiver", "--enable-feature=native-histograms",
+		"--storage.tsdb.min-block-duration=30d", "--storage.tsdb.max-block-duration=30d", "--storage.tsdb.retention.time=90d")
+	now := time.Now().Truncate(time.Minute)
+	fill(t, p, now)
+	record(t, p, now)
+
+	// What the data must come to, so that a query is right and not just answered.
+	want := map[string]float64{
+		"TTFT/A": 0.12, "J/token/A": 3.6, "Joules per served token/A": 4, "Power/A": 200, "Energy/A": 0.2, "Goodput/A": 0.95,
+		"Mean request, by part/C": 0.756, "TPOT, this week over last/A": 0.2, "Against the pinned reference/A": 0.2,
+	}
+	queries := 0
+	for _, file := range h.Files(t, "dashboards/*.json") {
+		var board struct {
+			Panels []struct {
+				Title   string
+				Targets []struct{ Expr, RefID string }
+			}
+		}
+		h.Must(t, json.Unmarshal([]byte(h.Read(t, file)), &board))
+		for _, panel := range board.Panels {
+			for _, target := range panel.Targets {
+				name := panel.Title + "/" + target.RefID
+				for _, probe := range []string{"native", "classic"} {
+					expr := strings.NewReplacer("$probe", probe, "$model", ".*", "$load", "idle", "$window", "1h", "$__range", "1h",
+						"$__interval", "1h", "$__rate_interval", "10m", "$kwh_price", "0.15").Replace(target.Expr)
+					found := p.ask(t, "query", url.Values{"query": {expr}, "time": {unix(now)}})
+					if len(found) == 0 || found[0].Histogram == nil && math.IsNaN(found[0].Value.value) {
+						t.Errorf("%s, %s, with %s histograms, has no data:\n%s", file, name, probe, expr)
+					} else if value, known := want[name]; known && math.Abs(found[0].Value.value/value-1) > 0.15 {
+						t.Errorf("%s, with %s histograms: %v, want %v", name, probe, found[0].Value.value, value)
+					}
+				}
+				queries++
+			}
+		}
+	}
+	t.Logf("%d queries", queries)
+	for _, r := range shippedRules(t) {
+		if r.Alert == "ElanaDrift" {
+			if firing := p.ask(t, "query", url.Values{"query": {r.Expr}, "time": {unix(now)}}); len(firing) != 6 {
+				t.Errorf("want three signals of two probes to drift: %+v", firing)
+			}
+		}
+	}
+}

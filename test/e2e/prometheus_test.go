@@ -1,0 +1,121 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"elanad/internal/sim"
+	h "elanad/test/harness"
+)
+
+// prometheus is the URL of a running one.
+type prometheus string
+
+func startPrometheus(t *testing.T, config string, flags ...string) prometheus {
+	address, dir := h.FreeAddress(t), t.TempDir()
+	h.Start(t, exec.Command("prometheus", append(flags,
+		"--config.file", h.Write(t, dir, "prometheus.yml", config), "--storage.tsdb.path", dir, "--web.listen-address", address)...))
+	h.Eventually(t, "Prometheus", func() bool { return h.Get("http://"+address+"/-/ready") != "" })
+	return prometheus("http://" + address)
+}
+
+func scraping(d *h.Daemon) string {
+	return fmt.Sprintf("global: {scrape_interval: 1s, evaluation_interval: 1s}\nscrape_configs: [{job_name: elanad, static_configs: [{targets: [%q]}]}]\n",
+		strings.TrimPrefix(d.URL, "http://"))
+}
+
+// sample is a time and a value, as the query API writes them.
+type sample struct{ at, value float64 }
+
+func (s *sample) UnmarshalJSON(text []byte) (err error) {
+	var pair [2]json.RawMessage
+	if err := json.Unmarshal(text, &pair); err != nil {
+		return err
+	}
+	s.at, _ = strconv.ParseFloat(string(pair[0]), 64)
+	s.value, err = strconv.ParseFloat(strings.Trim(string(pair[1]), `"`), 64)
+	return err
+}
+
+type series struct {
+	Metric    map[string]string
+	Value     *sample
+	Values    []sample
+	Histogram json.RawMessage
+}
+
+func (p prometheus) ask(t *testing.T, route string, form url.Values) []series {
+	t.Helper()
+	reply, err := http.PostForm(string(p)+"/api/v1/"+route, form)
+	h.Must(t, err)
+	defer func() { _ = reply.Body.Close() }()
+	var answer struct {
+		Error string
+		Data  struct{ Result []series }
+	}
+	if h.Must(t, json.NewDecoder(reply.Body).Decode(&answer)); answer.Error != "" {
+		t.Fatalf("%s\n%s", form.Get("query"), answer.Error)
+	}
+	return answer.Data.Result
+}
+
+func quantileFromPrometheus(t *testing.T, server string) {
+	d := h.StartDaemon(t, h.Elanad("run", "--url", server, "--interval", "2s", "--output-tokens", "16"))
+	for histogram, p := range map[string]prometheus{
+		"elana_ttft_seconds":        startPrometheus(t, scraping(d), "--enable-feature=native-histograms"),
+		"elana_ttft_seconds_bucket": startPrometheus(t, scraping(d)),
+	} {
+		h.Eventually(t, "a median of "+histogram+" near the daemon's own mean", func() bool {
+			found := p.ask(t, "query", url.Values{"query": {"histogram_quantile(0.5, " + histogram + `{model="tiny", load="idle"})`}})
+			page := h.Get(d.URL + "/metrics")
+			count := h.Sum(page, "elana_ttft_seconds_count")
+			mean := h.Sum(page, "elana_ttft_seconds_sum") / count
+			return count >= 3 && len(found) == 1 && found[0].Value.value > mean/2 && found[0].Value.value < mean*2
+		})
+	}
+	lint := exec.Command("promtool", "check", "metrics")
+	lint.Stdin = strings.NewReader(h.Get(d.URL + "/metrics"))
+	h.Output(t, lint)
+}
+
+var rules = filepath.Join(h.Root(), "deploy/prometheus/rules.yml")
+
+func TestRules(t *testing.T) {
+	cmd := exec.Command("promtool", "test", "rules", "rules_test.yml", "rules_days_test.yml")
+	cmd.Dir = filepath.Dir(rules)
+	h.Output(t, cmd)
+	h.Output(t, exec.Command("promtool", "check", "config", filepath.Join(h.Root(), "deploy/compose/prometheus.yml")))
+}
+
+func TestASlowServerPages(t *testing.T) {
+	model := sim.NewServer(sim.Behaviour{}, nil)
+	server := httptest.NewServer(model)
+	t.Cleanup(server.Close)
+	d := h.StartDaemon(t, h.Elanad("run", "--url", server.URL, "--name", "chat", "--interval", "800ms", "--output-tokens", "2", "--slo-ttft", "400ms"))
+	alertmanager, dir := h.FreeAddress(t), t.TempDir()
+	h.Start(t, exec.Command("prometheus-alertmanager", "--cluster.listen-address=", "--web.listen-address", alertmanager, "--storage.path", dir,
+		"--config.file", h.Write(t, dir, "alertmanager.yml", "route: {receiver: none}\nreceivers: [{name: none}]")))
+	p := startPrometheus(t, scraping(d)+fmt.Sprintf("rule_files: [%q]\nalerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}", rules, alertmanager))
+	received := func() string { return h.Get("http://" + alertmanager + "/api/v2/alerts") }
+
+	h.Eventually(t, "the rules to see a healthy server", func() bool {
+		return len(p.ask(t, "query", url.Values{"query": {`probe:elana_slo_violations:ratio2m{slo="ttft"} < 0.5`}})) > 0 && received() != ""
+	})
+	if strings.Contains(received(), "Elana") {
+		t.Fatalf("a healthy server paged: %s", received())
+	}
+	model.Set(sim.Behaviour{Prefill: 500 * time.Millisecond})
+	h.Eventually(t, "the page", func() bool { return strings.Contains(received(), "violate the ttft SLO") })
+	h.Contains(t, received(), `"alertname":"ElanaSLOBurn"`, `"severity":"critical"`, `"probe":"chat"`)
+}

@@ -1,0 +1,183 @@
+//go:build e2e
+
+// Package e2e tests the built binary against real components, which "make e2e" installs. A missing one is a failure.
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"elanad/internal/measure"
+	"elanad/internal/saved"
+	h "elanad/test/harness"
+)
+
+func TestMain(m *testing.M) { h.Main(m) }
+
+func tinyModel(t *testing.T) string {
+	path := filepath.Join(t.TempDir(), "tiny.gguf")
+	h.Output(t, exec.Command("go", "run", "../tinygguf", "-o", path))
+	return path
+}
+
+func startLlama(t *testing.T) string {
+	address := h.FreeAddress(t)
+	host, port, _ := net.SplitHostPort(address)
+	h.Start(t, exec.Command("llama-server", "-m", tinyModel(t), "--alias", "tiny", "--host", host, "--port", port,
+		"--offline", "--no-ui", "--metrics", "-c", "4096", "-np", "1", "-t", "1"))
+	h.Eventually(t, "llama.cpp", func() bool { return h.Get("http://"+address+"/health") != "" })
+	return "http://" + address
+}
+
+func startOllama(t *testing.T) string {
+	address, home := h.FreeAddress(t), t.TempDir()
+	ollama := func(args ...string) *exec.Cmd {
+		cmd := exec.Command("ollama", args...)
+		cmd.Env = append(os.Environ(), "HOME="+home, "OLLAMA_HOST="+address, "OLLAMA_NO_CLOUD=1")
+		return cmd
+	}
+	h.Start(t, ollama("serve"))
+	h.Eventually(t, "Ollama", func() bool { return h.Get("http://"+address+"/api/version") != "" })
+	h.Output(t, ollama("create", "tiny", "-f", h.Write(t, home, "Modelfile", "FROM "+tinyModel(t)+"\nPARAMETER num_thread 1\n")))
+	return "http://" + address
+}
+
+func probe(t *testing.T, flags string) (results []measure.Result) {
+	t.Helper()
+	stdout, stderr, _ := h.Run(t, h.Elanad(strings.Fields("probe --json --interval 0s "+flags)...))
+	for line := range strings.Lines(stdout) {
+		var r measure.Result
+		h.Must(t, json.Unmarshal([]byte(line), &r))
+		results = append(results, r)
+	}
+	if results == nil {
+		t.Fatal(stderr)
+	}
+	return results
+}
+
+func wantWorkload(t *testing.T, server, api string, load measure.Load, slack float64) {
+	t.Helper()
+	for _, r := range probe(t, "--count 2 --prompt-tokens 300 --output-tokens 32 --url "+server+" --api "+api) {
+		off := float64(r.PromptTokens)/300 - 1
+		if r.Outcome != measure.OK || r.OutputTokens != 32 || max(off, -off) > slack || r.Load != load || r.TPOT == nil || r.Has(measure.CacheHit) {
+			t.Errorf("%s: %+v", api, r)
+		}
+	}
+}
+
+func TestLlamaCpp(t *testing.T) {
+	server := startLlama(t)
+	t.Run("every protocol", func(t *testing.T) {
+		for _, api := range []string{"openai-chat", "openai-completions", "openai-responses", "anthropic"} {
+			wantWorkload(t, server, api, measure.Idle, 0.01)
+		}
+	})
+	t.Run("its own timings", func(t *testing.T) { againstTimings(t, server) })
+	t.Run("the cache on purpose", func(t *testing.T) {
+		if r := probe(t, "--prefix-cache hit --url "+server)[0]; r.CachedTokens < r.PromptTokens-2 || r.Has(measure.CacheMiss) {
+			t.Errorf("%+v", r)
+		}
+	})
+	t.Run("doctor", func(t *testing.T) {
+		h.Contains(t, h.Output(t, h.Elanad("doctor", "--url", server)), "llama.cpp", "fitted with the server's tokenizer", "idle, by the server's own metrics")
+	})
+	t.Run("a quantile from Prometheus", func(t *testing.T) { quantileFromPrometheus(t, server) })
+	t.Run("profile, sweep, report and compare", func(t *testing.T) {
+		for _, command := range []string{"profile --prompt-tokens 64,256 --batch 1,2 --runs 3", "sweep --concurrency 1,2 --duration 2s --slo-ttft 10s"} {
+			file := filepath.Join(t.TempDir(), "run.json")
+			h.Contains(t, h.Output(t, h.Elanad(strings.Fields(command+" --output-tokens 8 --url "+server+" --out "+file)...)), "of tiny", "TTFT p50")
+			run, err := saved.Read(file)
+			h.Must(t, err)
+			for name, sample := range run.Samples() {
+				if sample.Failed() > 0 || sample.TTLT == nil || sample.Load != measure.Idle {
+					t.Errorf("%s: %+v", name, sample)
+				}
+			}
+			for format, mark := range map[string]string{"table": "llama.cpp", "markdown": "|---|", "csv": "ttft_p99_seconds", "html": "<svg"} {
+				h.Contains(t, h.Output(t, h.Elanad("report", file, "--format", format)), mark)
+			}
+			h.Contains(t, h.Output(t, h.Elanad("compare", "--fail-on-regression", "10%", file, file)), "+0.0%")
+		}
+	})
+}
+
+// againstTimings listens in on the replies, whose last chunk says how long llama.cpp thinks that it took.
+func againstTimings(t *testing.T, server string) {
+	const count = 15
+	var mu sync.Mutex
+	var replies []*bytes.Buffer
+	target, _ := url.Parse(server)
+	tap := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, FlushInterval: -1,
+		ModifyResponse: func(r *http.Response) error {
+			mu.Lock()
+			defer mu.Unlock()
+			if strings.HasSuffix(r.Request.URL.Path, "/completions") {
+				replies = append(replies, new(bytes.Buffer))
+				r.Body = struct {
+					io.Reader
+					io.Closer
+				}{io.TeeReader(r.Body, replies[len(replies)-1]), r.Body}
+			}
+			return nil
+		},
+	})
+	results := probe(t, "--count 15 --prompt-tokens 1000 --url "+tap.URL)
+	tap.Close()
+	var first, decode []float64
+	for i, reply := range replies[len(replies)-count:] {
+		var own struct {
+			PromptMS    float64 `json:"prompt_ms"`
+			PredictedMS float64 `json:"predicted_ms"`
+			Prompt      int     `json:"prompt_n"`
+			Cached      int     `json:"cache_n"`
+			Predicted   int     `json:"predicted_n"`
+		}
+		timings := regexp.MustCompile(`"timings":(\{.*?\})`).FindAllSubmatch(reply.Bytes(), -1)
+		h.Must(t, json.Unmarshal(timings[len(timings)-1][1], &own))
+		r := results[i]
+		if r.PromptTokens != own.Prompt+own.Cached || r.OutputTokens != own.Predicted || *r.TTFT*1e3 < own.PromptMS {
+			t.Errorf("%+v against %+v", r, own)
+		}
+		first, decode = append(first, *r.TTFT*1e3/own.PromptMS), append(decode, *r.TPOT*float64(own.Predicted-1)*1e3/own.PredictedMS)
+	}
+	slices.Sort(first)
+	slices.Sort(decode)
+	t.Logf("median ratio to llama.cpp's own: TTFT %.4f, decode %.4f", first[count/2], decode[count/2])
+	// Ratios within one request, and their median: neither depends on how fast the machine is.
+	if first[count/2] > 1.25 || decode[count/2] < 0.97 || decode[count/2] > 1.03 {
+		t.Error("the figures disagree")
+	}
+}
+
+func TestOllama(t *testing.T) {
+	server := startOllama(t)
+	if r := probe(t, "--warmup 0 --url "+server)[0]; !r.Has(measure.ModelLoaded) || r.Model != "tiny:latest" {
+		t.Errorf("the first request: %+v", r)
+	}
+	for _, api := range []string{"ollama", "openai-chat", "openai-completions", "openai-responses", "anthropic"} {
+		wantWorkload(t, server, api, measure.UnknownLoad, 0.05)
+	}
+	const tooLong = " --warmup 0 --prompt-tokens 1000 --url "
+	if r := probe(t, `--api ollama --extra-body {"options":{"num_ctx":512}}`+tooLong+server)[0]; r.Outcome != measure.Rejected {
+		t.Errorf("a prompt over the context must be refused: %+v", r)
+	}
+	if r := probe(t, `--api ollama --extra-body {"options":{"num_ctx":512},"truncate":null,"shift":null}`+tooLong+server)[0]; !r.Has(measure.PromptCut) {
+		t.Errorf("or else be noted as cut: %+v", r)
+	}
+}
