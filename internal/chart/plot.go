@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"html/template"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -129,7 +130,9 @@ func (p *Plot) SVG() template.HTML {
 }
 
 func draw(s Series, x, y scale) drawnSeries {
+	const labelWidth, labelHeight = 0.085, 0.06 // as shares of a small plot; a label that would cover another is left out
 	drawn := drawnSeries{Series: s}
+	var labelled []Point
 	var line strings.Builder
 	move := "M"
 	for _, point := range s.Points {
@@ -142,9 +145,14 @@ func draw(s Series, x, y scale) drawnSeries {
 			line.WriteString("h0") // so that a lone value shows as a dot
 		}
 		move = "L"
-		if s.Marks {
-			drawn.Placed = append(drawn.Placed, placed{X: percent(x.share(point.X)), Y: percent(1 - y.share(point.Y)), Text: point.Label})
+		if !s.Marks {
+			continue
 		}
+		at := Point{X: x.share(point.X), Y: 1 - y.share(point.Y)}
+		if !slices.ContainsFunc(labelled, func(p Point) bool { return math.Abs(p.X-at.X) < labelWidth && math.Abs(p.Y-at.Y) < labelHeight }) {
+			at.Label, labelled = point.Label, append(labelled, at)
+		}
+		drawn.Placed = append(drawn.Placed, placed{X: percent(at.X), Y: percent(at.Y), Text: at.Label})
 	}
 	if drawn.Line = line.String(); s.Filled && strings.Count(drawn.Line, "M") == 1 {
 		drawn.Area = fmt.Sprintf("%sV1000H%.1fZ", drawn.Line, 1000*x.share(s.Points[0].X))

@@ -101,7 +101,12 @@ func sweepSections(run *saved.Run) []section {
 	energy := section{Title: "Energy", Caption: "All that the GPUs drew, idle draw and prefill included."}
 	energy.add(chart.Plot{Title: "Joules a token", X: byLevel, Y: chart.Axis{Format: tickJoules, Log: true}, Series: []chart.Series{
 		line("all", 5, true, func(l *saved.Level) *float64 { return (*float64)(l.TokenJoules) }),
-		line("good", 2, false, func(l *saved.Level) *float64 { return (*float64)(l.GoodTokenJoules) }),
+		line("good", 2, false, func(l *saved.Level) *float64 {
+			if l.GoodTokensPerSecond < l.TokensPerSecond/10 {
+				return nil // it would flatten the rest of the plot
+			}
+			return (*float64)(l.GoodTokenJoules)
+		}),
 	}})
 	energy.add(chart.Plot{Title: "Power", X: byLevel, Y: chart.Axis{Format: func(v float64) string { return tickNumber(v) + " W" }}, Series: []chart.Series{
 		line("", 2, false, func(l *saved.Level) *float64 { return (*float64)(l.Watts) }),

@@ -56,8 +56,8 @@ func powerCurve(line *measure.Timeline) chart.Series {
 		if !reading.Rejected {
 			watts = float64(reading.Watts)
 		}
-		if reading.End > line.QuietFrom {
-			curve.Points = append(curve.Points, chart.Point{X: max(reading.Start, line.QuietFrom), Y: watts}, chart.Point{X: reading.End, Y: watts})
+		if reading.Start >= line.QuietFrom || reading.End > 0 { // earlier ones may show the request before
+			curve.Points = append(curve.Points, chart.Point{X: reading.Start, Y: watts}, chart.Point{X: reading.End, Y: watts})
 		}
 	}
 	return curve
