@@ -47,30 +47,31 @@ func (c *runCommand) Run(ctx context.Context) error {
 	s := newService(c.Web, daemon.Options{Load: c.load, Host: host, Log: log, Cluster: &kube.Cluster{
 		Kubeconfig: c.Kube.Config, NodeName: c.Kube.NodeName, PodResourcesSocket: c.Kube.PodResourcesSocket, UserAgent: host.UserAgent,
 	}})
-	seen := config.Digest(c.ConfigFile)
+	watch := c.watcher(s.daemon)
 	if err := s.daemon.Configure(); err != nil {
 		if !c.TolerateErrors {
 			return err
 		}
 		log.Error("the configuration is refused; running with no probes until it is mended", zap.Error(err))
 	}
-	return s.run(ctx, func(ctx context.Context) {
-		if c.ConfigFile == "" || c.WatchInterval == 0 {
-			return
-		}
-		// Polling the content sees what a watch on the path would miss: a ConfigMap changes by swapping links.
-		for ticks := time.Tick(time.Duration(c.WatchInterval)); ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticks:
-			}
+	return s.run(ctx, watch)
+}
+
+// watcher reloads when the file differs from what it is now. Polling the content
+// sees what a watch on the path would miss: a ConfigMap changes by swapping links.
+func (c *runCommand) watcher(d *daemon.Daemon) func(context.Context) {
+	if c.ConfigFile == "" || c.WatchInterval == 0 {
+		return func(context.Context) {}
+	}
+	seen := config.Digest(c.ConfigFile)
+	return func(ctx context.Context) {
+		for waitUntil(ctx, time.Now().Add(time.Duration(c.WatchInterval))) {
 			if now := config.Digest(c.ConfigFile); now != seen {
 				seen = now
-				_ = s.daemon.Reload(ctx) // the daemon logs a refusal
+				_ = d.Reload(ctx) // the daemon logs a refusal
 			}
 		}
-	})
+	}
 }
 
 func (c *runCommand) load() ([]config.Probe, error) {

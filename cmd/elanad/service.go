@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -22,6 +23,9 @@ import (
 	"elanad/internal/exporter"
 	"elanad/internal/web"
 )
+
+// stopLimit is how long a shutdown waits for what cannot be cancelled, such as a read from a hung mount.
+const stopLimit = 3 * time.Second
 
 type webFlags struct {
 	ListenAddress   string `name:"web.listen-address" default:":9946" help:"Where to serve the metrics and the status page."`
@@ -72,8 +76,15 @@ func (s *service) run(ctx context.Context, beside func(context.Context)) error {
 
 	ctx, cancel := context.WithCancel(ctx)
 	var tasks sync.WaitGroup
-	defer tasks.Wait()
-	defer cancel()
+	defer func() {
+		cancel()
+		ended := make(chan struct{})
+		go func() { tasks.Wait(); close(ended) }()
+		select {
+		case <-ended:
+		case <-time.After(stopLimit):
+		}
+	}()
 	tasks.Go(func() { s.daemon.Host.Power.Run(ctx) })
 	tasks.Go(func() { s.daemon.Run(ctx) })
 	tasks.Go(func() { beside(ctx) })

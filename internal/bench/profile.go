@@ -81,7 +81,7 @@ func (c *cell) measure(ctx context.Context, outputs probe.Range) saved.Row {
 	row.Summarize()
 	c.note(&row.Sample, &c.prefill.seen)
 	c.note(&row.Sample, &full.seen)
-	if c.prompts == (probe.Range{}) {
+	if row.FromFile = c.prompts == (probe.Range{}); row.FromFile {
 		for _, r := range row.Requests {
 			row.PromptTokens += r.PromptTokens
 		}

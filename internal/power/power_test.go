@@ -192,13 +192,34 @@ func TestAccuracy(t *testing.T) {
 }
 
 func TestThePeriodIsLearned(t *testing.T) {
-	for _, period := range []time.Duration{10 * ms, 47 * ms, 100 * ms, 250 * ms} {
+	for _, period := range []time.Duration{10 * ms, 47 * ms, 100 * ms, 250 * ms, 500 * ms} {
 		synctest.Test(t, func(t *testing.T) {
 			r := healthy(t, sim.Sensors{Counter: true, Period: period, InstantWindow: period})
 			if p, _ := r.request(t, 1, power.Phase, 0); p.Request == nil || math.Abs(r.state().Sensor.Period/period.Seconds()-1) > 0.05 {
 				t.Errorf("period %v: learned %v, %+v", period, r.state().Sensor.Period, p)
 			}
 		})
+	}
+}
+
+// A sensor with no noise shows its period only under load, so the first probes meet it unknown.
+func TestAnyFigureThatIsGivenIsRight(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 9))
+	for _, period := range []time.Duration{20 * ms, 100 * ms, 300 * ms, 500 * ms} {
+		for trial := range 40 {
+			synctest.Test(t, func(t *testing.T) {
+				time.Sleep(time.Duration(random.Int64N(int64(time.Second))))
+				r := healthy(t, sim.Sensors{Counter: trial%2 == 0, Period: period, InstantWindow: period, Noise: float64(trial/2%2) / 200})
+				for probe := range 5 {
+					time.Sleep(time.Second + time.Duration(random.Int64N(int64(time.Second))))
+					p, _ := r.request(t, 1, power.Phase, 0)
+					if p.Request == nil && probe >= 3 || p.Request != nil && math.Abs(float64(p.Request.Joules/(truePrefill+trueDecode)-1)) > 0.02 ||
+						p.Prefill != nil && math.Abs(float64(p.Prefill.Joules/truePrefill-1)) > 0.12 {
+						t.Fatalf("period %v, trial %d, probe %d: %+v, %+v, %s; %+v", period, trial, probe, p.Prefill, p.Request, p.Absent, r.state().Sensor)
+					}
+				}
+			})
+		}
 	}
 }
 
@@ -240,7 +261,7 @@ func TestABadCounterIsNotUsed(t *testing.T) {
 
 func TestACounterResetCostsNoFigure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		sensors, resetAt := instantCard, time.Now().Add(1600*ms)
+		sensors, resetAt := instantCard, time.Now().Add(1700*ms)
 		sensors.Counter = true
 		r := start(t, &faulty{GPU: sim.NewGPU(sensors), counter: func(j measure.Joules) measure.Joules {
 			if time.Now().Before(resetAt) {

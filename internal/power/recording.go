@@ -59,26 +59,28 @@ func sharp(edges []edge) ([]edge, float64) {
 	return slices.DeleteFunc(slices.Clone(edges), func(e edge) bool { return e.width() > 2*usual }), usual
 }
 
-// period finds how often the sensor updates, or 0 if the recording does not show it. Gaps between changes
-// are multiples of the period, since a sensor may repeat a value, so it is the shortest gap that recurs.
-func (r recording) period() float64 {
+// period finds how often the sensor updates, and how many gaps between its changes say so. Gaps are multiples
+// of the period, since a sensor may repeat a value, so it is the shortest that recurs; or, if none does, the shortest.
+func (r recording) period() (seconds float64, witnesses int) {
 	edges, _ := sharp(r.edges())
 	var gaps []float64
 	for i := 1; i < len(edges); i++ {
 		gaps = append(gaps, edges[i].middle()-edges[i-1].middle())
 	}
+	if len(gaps) == 0 {
+		return 0, 0
+	}
 	slices.Sort(gaps)
 	for i, shortest := range gaps {
 		n, _ := slices.BinarySearch(gaps[i:], shortest*1.4)
 		if n >= max(2, len(gaps)/5) {
-			sum := 0.0
 			for _, gap := range gaps[i : i+n] {
-				sum += gap
+				seconds += gap / float64(n)
 			}
-			return sum / float64(n)
+			return seconds, n
 		}
 	}
-	return 0
+	return gaps[0], 1
 }
 
 // updates places each change in time. A sensor updates on a steady beat, so a line fitted through the
@@ -197,7 +199,8 @@ func repeated(samples []timedSample) (recording, bool) {
 	if len(folded) < 5 || slices.ContainsFunc(folded[1:len(folded)-1], func(r run) bool { return r.first == r.last }) {
 		return nil, false
 	}
-	return folded, folded.period() > 0
+	_, witnesses := folded.period()
+	return folded, witnesses > 1
 }
 
 func plausible(watts, ceiling measure.Watts) bool { return watts > 0 && watts <= ceiling }

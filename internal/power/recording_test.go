@@ -15,7 +15,8 @@ func TestAPeriodWithNoGoodPollIsRejected(t *testing.T) {
 			polls.add(100+beat, at, at)
 		}
 	}
-	readings, _ := polls.powerReadings(polls.period())
+	period, _ := polls.period()
+	readings, _ := polls.powerReadings(period)
 	at := slices.IndexFunc(readings, func(r measure.Reading) bool { return r.Rejected })
 	if len(readings) != 10 || at != 5 || math.Abs(readings[at].End-0.5) > 0.004 || readings[6].Watts != 106 {
 		t.Errorf("%+v", readings)

@@ -3,13 +3,14 @@ package power
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"elanad/internal/measure"
 )
 
 const (
-	fastTest = time.Second
+	fastTest = 1100 * time.Millisecond // two updates of the slowest sensor
 	slowTest = 600 * time.Millisecond
 	testPoll = 4 * time.Millisecond
 	// widestSpacing is the slowest that samples may come and still beat the other sensors.
@@ -35,7 +36,7 @@ func (g *GPU) chooseSensor(ctx context.Context) Sensor {
 	polls := g.pollFor(ctx, fastTest, offered)
 	for _, source := range []Source{Average, Instant} {
 		if len(polls[source]) > 0 {
-			sensor.Source, sensor.Period = source, polls[source].period()
+			sensor.Source, sensor.Period = source, learned(source, polls[source]).Period
 		}
 	}
 	if !g.options.FastReads {
@@ -45,18 +46,19 @@ func (g *GPU) chooseSensor(ctx context.Context) Sensor {
 		if sensor.Source == Instant { // an average trails too far to check one short window
 			sensor.witness = Instant
 		}
-		sensor.Source, sensor.Period = Counter, polls[Counter].period()
+		sensor.Source, sensor.Period = Counter, learned(Counter, polls[Counter]).Period
 	}
 	return sensor
 }
 
-// testSamples returns the spacing of the driver's samples, or 0 if they are missing, sparse or stale.
+// testSamples returns the spacing of the driver's samples, or 0 if they are missing, absurd, sparse or stale.
 func (g *GPU) testSamples() float64 {
 	for range 3 { // a passing NOT_SUPPORTED is ordinary
 		g.drained = time.Time{}
 		if samples, err := g.drain(); err == nil && len(samples) > 0 {
 			period, newest := spacing(samples), samples[len(samples)-1].at
-			if _, slower := repeated(samples); slower || period > widestSpacing || g.now()-newest > 0.2 {
+			rejected := len(slices.DeleteFunc(slices.Clone(samples), func(s timedSample) bool { return !s.rejected }))
+			if _, slower := repeated(samples); slower || rejected > len(samples)/2 || period > widestSpacing || g.now()-newest > 0.2 {
 				return 0
 			}
 			return period
@@ -85,7 +87,8 @@ func (g *GPU) testCounter(ctx context.Context, polls map[Source]recording, refer
 	if len(counts) == 0 {
 		return NoCounter
 	}
-	counted, _ := counts.counterReadings((&Sensor{Period: counts.period()}).period(), g.ceiling())
+	counter := learned(Counter, counts)
+	counted, _ := counts.counterReadings(counter.period(), g.ceiling())
 	if reference.Source == "" {
 		if len(counted) == 0 {
 			return Disagrees

@@ -1,6 +1,7 @@
 package power
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -11,6 +12,8 @@ import (
 const (
 	// usualPeriod stands in until a sensor has changed often enough to show its own.
 	usualPeriod = 0.1
+	// slowestPeriod is that of the slowest known cards: so long must pass before no change means none.
+	slowestPeriod = 0.5
 	// Real cards follow a load step some tens of milliseconds late.
 	sampleLag, pollLag = 0.05, 0.03
 	// quarter is the share of its period that an A100's or H100's power reading watches.
@@ -57,18 +60,28 @@ func (s *Sensor) period() float64 {
 	return s.Period
 }
 
-// learn takes a period seen in one recording, unless it only shows a known period's repeats.
-func (s *Sensor) learn(seen float64) {
-	if seen > 0 && (s.Period == 0 || seen < 1.5*s.Period) {
+// learn takes the period that a recording shows. A longer one than is known may only be
+// the known one's repeats, so it takes many witnesses; and a lone gap counts only if it is clearly shorter.
+func (s *Sensor) learn(r recording) {
+	const many = 6
+	seen, witnesses := r.period()
+	if witnesses >= many || witnesses > 1 && seen < 1.5*s.Period || witnesses > 0 && (s.Period == 0 || seen < 0.7*s.Period) {
 		s.Period = seen
 	}
+}
+
+// learned is a sensor that knows only the recording.
+func learned(source Source, r recording) Sensor {
+	s := Sensor{Source: source}
+	s.learn(r)
+	return s
 }
 
 func (s *Sensor) pollEvery() time.Duration {
 	if s.Source == Samples {
 		return drainPeriod
 	}
-	return min(max(duration(s.period()/25), 2*time.Millisecond), 10*time.Millisecond)
+	return min(max(duration(s.period()/25), 2*time.Millisecond), 5*time.Millisecond)
 }
 
 // response says how long power goes on showing in the source's readings, and how much of each period they miss.
@@ -98,7 +111,8 @@ func (s *Sensor) response(source Source, info *Info) (lag, blind float64) {
 // guards is the quiet time that a measurement needs before a request, and after it.
 func (s *Sensor) guards(info *Info) (lead, tail time.Duration) {
 	lag, _ := s.response(s.Source, info)
-	return duration(lag + max(2.3*s.period(), 0.1)), duration(lag + 1.2*s.period() + 0.01)
+	longest := cmp.Or(s.Period, slowestPeriod)
+	return duration(lag + max(2.3*s.period(), 0.1)), duration(lag + 1.2*longest + 0.01)
 }
 
 // tape is all that a GPU's worker read for one window.
@@ -115,7 +129,7 @@ func (s *Sensor) timeline(t *tape, info *Info, ceiling measure.Watts) measure.Ti
 	switch source {
 	case Samples:
 		if folded, is := repeated(t.samples); is {
-			period := folded.period()
+			period, _ := folded.period()
 			line.Readings, line.Jitter = folded.powerReadings(period)
 			line.Source, line.Lag, line.Blind = string(source), sampleLag, period*(1-quarter)
 			s.Period = period
@@ -126,7 +140,7 @@ func (s *Sensor) timeline(t *tape, info *Info, ceiling measure.Watts) measure.Ti
 		}
 		line.Readings = sampleReadings(t.samples, s.period())
 	case Counter:
-		s.learn(t.polls[Counter].period())
+		s.learn(t.polls[Counter])
 		line.Readings, line.Jitter = t.polls[Counter].counterReadings(s.period(), ceiling)
 		if s.witness == "" {
 			break
@@ -135,8 +149,11 @@ func (s *Sensor) timeline(t *tape, info *Info, ceiling measure.Watts) measure.Ti
 			source, line.Readings, line.Jitter = s.witness, witnessed, jitter
 		}
 	default:
-		s.learn(t.polls[source].period())
+		s.learn(t.polls[source])
 		line.Readings, line.Jitter = t.polls[source].powerReadings(s.period())
+	}
+	if s.Period == 0 && len(t.polls[source]) > 1 {
+		line.Readings = nil // the value changed, and what time it stands for is not known
 	}
 	line.Source = string(source)
 	line.Lag, line.Blind = s.response(source, info)

@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
+	"time"
 
 	"elanad/internal/llm"
 	"elanad/internal/measure"
@@ -13,11 +15,13 @@ import (
 
 // Identity is what answers at a target's URL.
 type Identity struct {
-	Server  llm.Server `json:"server"`
-	Version string     `json:"version,omitempty"`
-	Model   string     `json:"model"`
+	Server  llm.Server
+	Version string
+	Model   string
 	// Listed is the server's own list of models.
-	Listed []string `json:"-"`
+	Listed []string
+	// exactModel is the name to send; Model is the one that is fit to show.
+	exactModel string
 }
 
 // Identity is the latest that is known. Its Server is empty until one has answered.
@@ -27,69 +31,83 @@ func (p *Prober) Identity() Identity {
 	return p.known.Identity
 }
 
-// Identify finds the server's kind and model, unless they are settled.
+// Identify finds the server's kind and model. It asks again every few minutes, and after a failure
+// that may mean another server. A server that has been identified is never failed for not listing its models.
 func (p *Prober) Identify(ctx context.Context) *Failure {
-	if p.knowledge().settled {
+	known := p.knowledge()
+	if time.Now().Before(known.identifiedUntil) {
 		return nil
 	}
-	found, listed, failure := p.askServer(ctx)
-	if failure != nil {
+	timeout := p.target.Timeout
+	if known.Model != "" {
+		timeout = p.asideTimeout()
+	}
+	list, failure := p.fetch(ctx, p.target.Endpoint.Models(), nil, timeout)
+	answered := failure == nil || failure.Outcome == measure.Rejected || failure.Outcome == measure.Auth
+	found := known.Identity
+	switch {
+	case failure == nil:
+		if found, failure = p.fromList(list, known.Identity); failure != nil {
+			return failure
+		}
+	case known.Model == "":
+		if failure.Status == http.StatusNotFound {
+			failure.Text = "no model is set, and " + p.target.Endpoint.Models().Path + " gives HTTP 404: check the URL, or set the model"
+		}
 		return failure
+	case known.Server == "":
+		found.Server = cmp.Or(p.target.Server, llm.Generic)
+	}
+	if answered && !p.askVersion(ctx, &found) && known.Server != "" {
+		found.Server, found.Version = known.Server, known.Version
 	}
 	local := p.onThisHost(ctx)
 	p.learn(func(k *knowledge) {
 		if found.Server != k.Server || found.Model != k.Model {
 			*k = knowledge{dialect: found.Server.Dialect(p.target.Endpoint.API)}
 		}
-		k.Identity, k.settled, k.settleOnSuccess, k.local = found, listed, true, local
+		if k.Identity, k.local = found, local; answered {
+			k.identifiedUntil = time.Now().Add(featureRetry)
+		}
 	})
 	return nil
 }
 
-// askServer reports whether the server listed its models. Where the model is configured it need not.
-func (p *Prober) askServer(ctx context.Context) (found Identity, listed bool, failure *Failure) {
-	endpoint, timeout := p.target.Endpoint, p.target.Timeout
-	if found.Model = p.configuredModel(); found.Model != "" {
-		timeout = p.asideTimeout()
-	}
-	list, failure := p.fetch(ctx, endpoint.Models(), nil, timeout)
-	if failure != nil && found.Model == "" {
-		if failure.Status == http.StatusNotFound {
-			failure.Text = "no model is set, and " + endpoint.Models().Path + " gives HTTP 404: check the URL, or set the model"
-		}
-		return found, false, failure
-	}
+// fromList keeps the model in use while the server still lists it, whatever has joined it.
+func (p *Prober) fromList(list document, before Identity) (Identity, *Failure) {
 	catalogue := llm.ParseCatalogue(list.header, list.body)
+	found := Identity{Server: cmp.Or(p.target.Server, catalogue.Server), Model: before.Model, exactModel: before.exactModel}
 	for _, name := range catalogue.Models {
-		found.Listed = append(found.Listed, list.secrets.Clean(name))
+		found.Listed = append(found.Listed, list.secrets.CleanName(name))
 	}
-	if found.Model == "" {
-		if len(found.Listed) != 1 {
-			return found, false, &Failure{Outcome: measure.Rejected, Text: whichModel(found.Listed)}
-		}
-		found.Model = found.Listed[0]
+	switch {
+	case p.configuredModel() != "" || before.Model != "" && slices.Contains(catalogue.Models, before.exactModel):
+	case len(found.Listed) == 1:
+		found.Model, found.exactModel = found.Listed[0], catalogue.Models[0]
+	default:
+		return found, &Failure{Outcome: measure.Rejected, Text: whichModel(found.Listed)}
 	}
-	found.Server = cmp.Or(p.target.Server, catalogue.Server)
-	if failure == nil || failure.Outcome == measure.Rejected {
-		p.askVersion(ctx, &found)
-	}
-	return found, failure == nil, nil
+	return found, nil
 }
 
 // askVersion also recognises the servers that their list of models does not give away.
-func (p *Prober) askVersion(ctx context.Context, found *Identity) {
+// It reports false if that could not be told, since the server did not answer.
+func (p *Prober) askVersion(ctx context.Context, found *Identity) bool {
 	unrecognised := found.Server == llm.Generic && p.target.Server == ""
 	for _, about := range llm.AboutRoutes {
 		if about.Server != found.Server && !(unrecognised && about.Telling) {
 			continue
 		}
-		if doc, failure := p.fetch(ctx, p.target.Endpoint.Root(about.Path), nil, p.asideTimeout()); failure == nil {
-			if version := about.Version(doc.body); version != "" {
-				found.Server, found.Version = about.Server, doc.secrets.Clean(version)
-				return
-			}
+		doc, failure := p.fetch(ctx, p.target.Endpoint.Root(about.Path), nil, p.asideTimeout())
+		if failure != nil && failure.Status == 0 {
+			return !unrecognised
+		}
+		if version := about.Version(doc.body); version != "" {
+			found.Server, found.Version = about.Server, doc.secrets.CleanName(version)
+			break
 		}
 	}
+	return true
 }
 
 func (p *Prober) configuredModel() string { return cmp.Or(p.target.Model, p.target.Endpoint.Model) }

@@ -90,7 +90,7 @@ func (p *Prober) fit(ctx context.Context, c composer, draft prompt) prompt {
 	}
 	best := draft
 	for range tries {
-		counted, err := k.Server.CountTokens(p.post(ctx), p.target.Endpoint.API, k.Model, draft.messages)
+		counted, err := k.Server.CountTokens(p.post(ctx), p.target.Endpoint.API, k.exactModel, draft.messages)
 		if err != nil {
 			if failure, _ := errors.AsType[*Failure](err); failure == nil || failure.Outcome == measure.Rejected {
 				p.learn(func(k *knowledge) { k.noTokenizerUntil = time.Now().Add(featureRetry) })
@@ -127,7 +127,7 @@ func (p *Prober) post(ctx context.Context) llm.Post {
 
 func (p *Prober) job(next prompt, outputTokens int) *Job {
 	k, api := p.knowledge(), p.target.Endpoint.API
-	j := &Job{prompt: next, outputTokens: max(outputTokens, api.MinOutputTokens()), model: k.Model, dialect: k.dialect}
+	j := &Job{prompt: next, outputTokens: max(outputTokens, api.MinOutputTokens()), model: k.exactModel, dialect: k.dialect}
 	j.body, j.err = api.Encode(&llm.Request{
 		Model: j.model, Messages: j.messages, MaxTokens: j.outputTokens, Dialect: j.dialect,
 		CachePrompt: p.target.CacheHit, Extra: p.target.ExtraBody,

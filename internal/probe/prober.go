@@ -16,7 +16,7 @@ import (
 	"elanad/internal/wire"
 )
 
-// featureRetry is how long a route that the server lacks is left alone.
+// featureRetry is how long what was found of a server stands, and a route that it lacks is left alone.
 const featureRetry = 10 * time.Minute
 
 // Prober measures one target. Its methods may run at the same time, and never wait for each other.
@@ -42,15 +42,14 @@ type Prober struct {
 // knowledge is what has been learned of the server. It starts over when another one answers.
 type knowledge struct {
 	Identity
-	// settled says that the identity need not be asked for again; settleOnSuccess that a success settles it.
-	settled, settleOnSuccess bool
-	local                    bool
-	warm                     bool
+	identifiedUntil time.Time
+	local           bool
+	warm            bool
 	// failing says that the latest request failed, so that the next probe spares the server all that is optional.
 	failing bool
 
 	dialect llm.Dialect
-	// capSwitches counts the changes to the name of the output cap; capProven ends them.
+	// capSwitches counts the changes to the name of the output cap; after capProven, a refusal has another cause.
 	capSwitches int
 	capProven   bool
 
@@ -66,7 +65,7 @@ func New(target Target, host *Host) *Prober {
 	p := &Prober{id: power.Owner(host.probers.Add(1)), target: target, host: host, client: wire.NewClient(target.HTTP), headers: target.Endpoint.API.Headers()}
 	p.anonymous = wire.NewClient(promconfig.HTTPClientConfig{TLSConfig: target.HTTP.TLSConfig, ProxyConfig: target.HTTP.ProxyConfig})
 	p.headers.Set("User-Agent", host.UserAgent)
-	p.known.Model = p.configuredModel()
+	p.known.Model, p.known.exactModel = p.configuredModel(), p.configuredModel()
 	return p
 }
 
@@ -92,9 +91,9 @@ func (p *Prober) learnFrom(job *Job, t *transcript, failure *Failure) {
 		k.failing = failure != nil
 		overran := t.streamed() > job.outputTokens+max(4, job.outputTokens/10) || t.usage.Output > overrun(job.outputTokens)
 		refused := failure != nil && (failure.Status == http.StatusBadRequest || failure.Status == http.StatusUnprocessableEntity)
-		undecided := k.Server == llm.Generic && p.target.Endpoint.API == llm.OpenAIChat && !k.capProven && job.dialect == k.dialect
+		undecided := k.Server == llm.Generic && p.target.Endpoint.API == llm.OpenAIChat && job.dialect == k.dialect
 		switch {
-		case undecided && (refused || overran && k.dialect.MaxCompletionTokens):
+		case undecided && (refused && !k.capProven || overran && k.dialect.MaxCompletionTokens):
 			k.dialect.MaxCompletionTokens = !k.dialect.MaxCompletionTokens
 			k.capSwitches++
 		case failure == nil && t.trace.OutputTokens() >= job.outputTokens:
@@ -102,12 +101,11 @@ func (p *Prober) learnFrom(job *Job, t *transcript, failure *Failure) {
 		}
 		if failure != nil {
 			// Whatever answers next may be another server, or another model.
-			if failure.Outcome == measure.Connect || failure.Status == http.StatusNotFound {
-				k.settled, k.settleOnSuccess = false, false
+			if failure.Outcome == measure.Connect || failure.Outcome == measure.Auth || failure.Status == http.StatusNotFound {
+				k.identifiedUntil = time.Time{}
 			}
 			return
 		}
-		k.settled = k.settled || k.settleOnSuccess
 		if job.words > 0 && t.usage.Prompt > 0 {
 			k.calibration.observe(job.words, t.usage.Prompt)
 		}
@@ -222,7 +220,7 @@ func (p *Prober) modelUnloaded(ctx context.Context) bool {
 		return false
 	}
 	doc, failure := p.fetch(ctx, p.target.Endpoint.Root("/api/ps"), nil, p.asideTimeout())
-	return failure == nil && llm.OllamaLacks(doc.body, k.Model)
+	return failure == nil && llm.OllamaLacks(doc.body, k.exactModel)
 }
 
 // Features is what the server has turned out to offer.

@@ -221,13 +221,6 @@ func TestAKeyIsReadAnewAndNeverShown(t *testing.T) {
 	}
 }
 
-func TestSeveralModelsAreNotGuessedAmong(t *testing.T) {
-	failure := New(serve(t, answer(200, `{"data":[{"id":"a"},{"id":"b"}]}`)), &Host{}).Identify(t.Context())
-	if failure == nil || !strings.Contains(failure.Text, "2 models (a, b)") {
-		t.Errorf("got %v", failure)
-	}
-}
-
 func sampled(t *testing.T, gpus ...power.Driver) *Host {
 	host, done := &Host{Power: power.NewMonitor(power.Options{}, zap.NewNop(), gpus...)}, make(chan struct{})
 	ctx, cancel := context.WithCancel(t.Context())

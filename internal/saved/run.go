@@ -144,9 +144,10 @@ var (
 // Row is one cell of a profile's grid. Its joules are for a whole batch, as in the ELANA paper.
 type Row struct {
 	// PromptTokens and OutputTokens are the lengths asked for: the middle of a range, the mean of a file's prompts.
-	PromptTokens int `json:"prompt_tokens"`
-	OutputTokens int `json:"output_tokens"`
-	Batch        int `json:"batch"`
+	PromptTokens int  `json:"prompt_tokens"`
+	OutputTokens int  `json:"output_tokens"`
+	Batch        int  `json:"batch"`
+	FromFile     bool `json:"prompts_from_file,omitempty"`
 	Sample
 
 	PromptJoules  *measure.Joules `json:"prompt_joules,omitempty"`
@@ -160,6 +161,9 @@ type Row struct {
 
 // Name tells the row from the others of its run.
 func (r *Row) Name() string {
+	if r.FromFile {
+		return fmt.Sprintf("own prompts, %d out, batch %d", r.OutputTokens, r.Batch)
+	}
 	return fmt.Sprintf("%d in, %d out, batch %d", r.PromptTokens, r.OutputTokens, r.Batch)
 }
 

@@ -97,6 +97,12 @@ func (s Secrets) Clean(text string) string {
 	return string(line)
 }
 
+// CleanName is Clean for a name, which only a whole secret of some length may change:
+// a header whose value is "1" must not garble every model's name.
+func (s Secrets) CleanName(name string) string {
+	return slices.DeleteFunc(slices.Clone(s), func(secret string) bool { return len(secret) < fragment || !strings.Contains(name, secret) }).Clean(name)
+}
+
 // RedactURL writes a URL without its credentials and private query values.
 func RedactURL(u *url.URL) string {
 	bare := url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}

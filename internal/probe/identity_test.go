@@ -1,0 +1,62 @@
+package probe
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"elanad/internal/llm"
+)
+
+func TestIdentityFollowsTheServer(t *testing.T) {
+	var list atomic.Pointer[string]
+	target := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case *list.Load() == "":
+			w.WriteHeader(http.StatusServiceUnavailable)
+		case r.URL.Path == "/v1/models":
+			_, _ = io.WriteString(w, `{"data":[`+*list.Load()+`]}`)
+		case r.URL.Path == "/api/version":
+			_, _ = io.WriteString(w, `{"version":"1"}`)
+		}
+	}))
+	target.Endpoint, _ = llm.ParseEndpoint(target.Endpoint.Base().String()+"?tier=1", "") // a "secret" that names may hold
+	p := New(target, &Host{})
+	for _, step := range [][2]string{
+		{"", "HTTP 503"}, {`{"id":"a"},{"id":"b"}`, "2 models (a, b)"}, {`{"id":"a-1","owned_by":"vllm"}`, "vllm a-1"},
+		{"", "vllm a-1"}, {`{"id":"lora","owned_by":"vllm"},{"id":"a-1"}`, "vllm a-1"}, {`{"id":"c"}`, "ollama c"},
+	} {
+		list.Store(&step[0])
+		p.learn(func(k *knowledge) { k.identifiedUntil = time.Time{} })
+		failure := p.Identify(t.Context())
+		got := fmt.Sprint(p.Identity().Server, " ", p.Identity().Model)
+		if failure != nil {
+			got = failure.Text
+		}
+		if !strings.Contains(got, step[1]) {
+			t.Errorf("listing %s: %s, want %s", step[0], got, step[1])
+		}
+	}
+}
+
+func TestAServerThatWasStillLoadingIsRecognisedLater(t *testing.T) {
+	var asked atomic.Int64
+	target := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path != "/v1/models":
+			answer(200, chunk(text, -1)+finish)(w, r)
+		case asked.Add(1) == 1:
+			w.WriteHeader(http.StatusServiceUnavailable)
+		default:
+			_, _ = io.WriteString(w, `{"data":[{"id":"m","owned_by":"sglang"}]}`)
+		}
+	}))
+	target.Model = "m"
+	if p := ready(t, target, nil, 1); p.Identify(t.Context()) != nil || p.Identity().Server != llm.SGLang || p.Warm() {
+		t.Errorf("%+v", p.Identity())
+	}
+}
