@@ -1,11 +1,9 @@
 package llm
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strings"
@@ -72,26 +70,45 @@ var activitySeries = func() map[string]bool {
 	return wanted
 }()
 
-// ParseActivity reads a page of Prometheus text. It keeps only the few lines that it needs, since such pages are large.
-func ParseActivity(page io.Reader) (Activity, error) {
-	limited := &io.LimitedReader{R: page, N: MaxMetricsBytes + 1}
-	var kept bytes.Buffer
-	lines := bufio.NewScanner(limited)
-	for lines.Scan() && kept.Len() <= maxActivityBytes {
-		line := lines.Bytes()
-		if end := bytes.IndexAny(line, "{ "); end > 0 && activitySeries[string(line[:end])] {
-			kept.Write(line)
-			kept.WriteByte('\n')
+// MetricsPage collects a page of Prometheus text as it arrives. It keeps only the few lines that it needs, since such pages are large.
+type MetricsPage struct {
+	size int
+	line []byte
+	kept bytes.Buffer
+}
+
+// Feed takes the next piece of the page, and reports false once the page is past a limit.
+func (m *MetricsPage) Feed(piece []byte) bool {
+	m.size += len(piece)
+	for part := range bytes.Lines(piece) {
+		m.line = append(m.line, part...)
+		if part[len(part)-1] == '\n' {
+			m.endLine()
 		}
 	}
-	if limited.N == 0 || kept.Len() > maxActivityBytes {
+	return !m.tooLarge()
+}
+
+func (m *MetricsPage) endLine() {
+	if end := bytes.IndexAny(m.line, "{ "); end > 0 && activitySeries[string(m.line[:end])] {
+		m.kept.Write(bytes.TrimRight(m.line, "\r\n"))
+		m.kept.WriteByte('\n')
+	}
+	m.line = m.line[:0]
+}
+
+func (m *MetricsPage) tooLarge() bool {
+	return m.size > MaxMetricsBytes || m.kept.Len()+len(m.line) > maxActivityBytes
+}
+
+// Activity ends the page and reads it.
+func (m *MetricsPage) Activity() (Activity, error) {
+	if m.tooLarge() {
 		return Activity{}, ErrMetricsTooLarge
 	}
-	if err := lines.Err(); err != nil {
-		return Activity{}, err
-	}
+	m.endLine()
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(&kept)
+	families, err := parser.TextToMetricFamilies(&m.kept)
 	if err != nil {
 		return Activity{}, err
 	}

@@ -36,7 +36,10 @@ type frame struct {
 
 // next returns false when it needs more input.
 func (f *framer) next() (frame, bool, error) {
-	for {
+	if data, ok := f.wholeEvent(); ok {
+		return frame{data: data}, true, nil
+	}
+	for len(f.input) > 0 {
 		line, complete := f.nextLine()
 		if len(line)+len(f.partial)+len(f.data) > MaxEventBytes {
 			return frame{}, false, errEventTooLong
@@ -48,6 +51,21 @@ func (f *framer) next() (frame, bool, error) {
 			return event, true, nil
 		}
 	}
+	return frame{}, false, nil
+}
+
+// wholeEvent takes the usual event, one data line that came in one piece, without copying it.
+func (f *framer) wholeEvent() (data []byte, ok bool) {
+	const start = "data: {"
+	if f.jsonLines || f.hasData || f.isError || len(f.partial) > 0 || !bytes.HasPrefix(f.input, []byte(start)) {
+		return nil, false
+	}
+	end := bytes.IndexByte(f.input, '\n')
+	if end < 0 || end > MaxEventBytes/2 || !bytes.HasPrefix(f.input[end-1:], []byte("}\n\n")) || bytes.IndexByte(f.input[:end], '\r') >= 0 {
+		return nil, false
+	}
+	data, f.input, f.begun, f.afterCR = f.input[len(start)-1:end], f.input[end+2:], true, false
+	return data, true
 }
 
 // rest returns an event that the end of the stream left without its line breaks.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -150,8 +151,18 @@ sglang:realtime_tokens_total{mode="decode"} 40
 sglang:realtime_tokens_total{mode="prefill_compute"} 900
 `
 
+func activityOf(text string) (Activity, error) {
+	var page MetricsPage
+	for piece := range slices.Chunk([]byte(text), 50) {
+		if !page.Feed(piece) {
+			break
+		}
+	}
+	return page.Activity()
+}
+
 func TestActivity(t *testing.T) {
-	if a, err := ParseActivity(strings.NewReader(sglangPage)); err != nil || a.Running != 5 || a.Output != 15 || *a.Steps != 40 || !a.StaleGauges {
+	if a, err := activityOf(sglangPage); err != nil || a.Running != 5 || a.Output != 15 || *a.Steps != 40 || !a.StaleGauges {
 		t.Errorf("SGLang: %+v, %v", a, err)
 	}
 	for _, page := range []string{
@@ -160,14 +171,14 @@ func TestActivity(t *testing.T) {
 		"llamacpp:requests_processing 2\r\nllamacpp:requests_deferred 3\r\nllamacpp:tokens_predicted_total 4",
 		"trtllm_num_requests_running 2\ntrtllm_num_requests_waiting 3\ntrtllm_generation_tokens_total 4\n",
 	} {
-		if a, err := ParseActivity(strings.NewReader(page)); err != nil || a != (Activity{Running: 2, Waiting: 3, Output: 4}) {
+		if a, err := activityOf(page); err != nil || a != (Activity{Running: 2, Waiting: 3, Output: 4}) {
 			t.Errorf("%.20s: %+v, %v", page, a, err)
 		}
 	}
 	for page, want := range map[string]error{
 		"<html>": ErrNoActivity, "tgi_batch_current_size NaN\n": ErrNoActivity, strings.Repeat("other_metric 1\n", MaxMetricsBytes/14): ErrMetricsTooLarge,
 	} {
-		if _, err := ParseActivity(strings.NewReader(page)); !errors.Is(err, want) {
+		if _, err := activityOf(page); !errors.Is(err, want) {
 			t.Errorf("%.20s: %v", page, err)
 		}
 	}
@@ -177,7 +188,7 @@ func FuzzServerText(f *testing.F) {
 	f.Add(sglangPage)
 	f.Add(`{"error":{"message":"x","details":[{"retryDelay":"3s"}]}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if a, err := ParseActivity(strings.NewReader(text)); err == nil && !(a.Running >= 0 && a.Output >= 0) {
+		if a, err := activityOf(text); err == nil && !(a.Running >= 0 && a.Output >= 0) {
 			t.Errorf("%+v", a)
 		}
 		if wait := RetryAfter(http.StatusTooManyRequests, http.Header{"Retry-After": {text}}, []byte(text), time.Now()); wait < 0 || wait > MaxRetryAfter {

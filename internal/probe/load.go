@@ -3,6 +3,7 @@ package probe
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"time"
@@ -48,7 +49,7 @@ func (p *Prober) readActivity(ctx context.Context) *llm.Activity {
 	defer reply.Close()
 	lacking := failure != nil && (failure.Outcome == measure.Rejected || failure.Status == http.StatusNotImplemented)
 	if failure == nil {
-		activity, err := llm.ParseActivity(reply)
+		activity, err := activityIn(reply)
 		if err == nil {
 			p.learn(func(k *knowledge) { k.noMetricsUntil = time.Time{} })
 			return &activity
@@ -60,6 +61,14 @@ func (p *Prober) readActivity(ctx context.Context) *llm.Activity {
 		p.learn(func(k *knowledge) { k.noMetricsUntil = time.Now().Add(featureRetry) })
 	}
 	return nil
+}
+
+func activityIn(reply *wire.Reply) (llm.Activity, error) {
+	var page llm.MetricsPage
+	if err := reply.Follow(page.Feed); err != nil && !errors.Is(err, io.EOF) {
+		return llm.Activity{}, err
+	}
+	return page.Activity()
 }
 
 // loadAfter reads the server's metrics until they account for the work, and judges them.

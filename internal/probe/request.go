@@ -17,6 +17,8 @@ const (
 	closingGrace = 2 * time.Second
 	// A reply may have this many bytes, and bytesPerToken more for each token asked for.
 	maxReplyBytes, bytesPerToken = 16 << 20, 2 << 10
+	// maxTailBytes is how much may follow the closing event on a connection that is to be kept.
+	maxTailBytes = 1 << 10
 	// slowLoad is more than Ollama reports as loading time for a model that is in memory.
 	slowLoad = 1.0
 )
@@ -73,35 +75,39 @@ func (p *Prober) send(ctx context.Context, job *Job, keepAlive bool) measure.Res
 // read follows the stream to its end.
 func (p *Prober) read(reply *wire.Reply, job *Job, t *transcript, drain bool) *Failure {
 	stream := p.target.Endpoint.API.NewStream()
-	buffer := make([]byte, 2048)
-	budget := maxReplyBytes + bytesPerToken*job.outputTokens
-	var readErr error
-	for readErr == nil && !t.closed {
-		var n int
-		n, readErr = reply.Read(buffer)
-		if budget -= n; budget < 0 {
-			return badStream(reply, "the reply is over the limit of %d MiB and %d KiB a token", maxReplyBytes>>20, bytesPerToken>>10)
+	budget, mostTokens := maxReplyBytes+bytesPerToken*job.outputTokens, overrun(job.outputTokens)
+	var refusal *Failure
+	readErr := reply.Follow(func(piece []byte) bool {
+		if budget -= len(piece); t.closed {
+			return budget >= 0
 		}
 		hadToken, hadFinished := len(t.trace.Chunks) > 0, t.finished
 		at := reply.Arrived().Sub(reply.Sent)
-		if err := t.feed(stream, buffer[:n], at); err != nil {
-			return badStream(reply, "%v", err)
-		}
-		switch {
-		case !t.finished && t.streamed() > overrun(job.outputTokens):
-			return badStream(reply, "the server ignores the output cap: stopped reading at %d tokens, with %d asked for", t.streamed(), job.outputTokens)
+		switch err := t.feed(stream, piece, at); {
+		case budget < 0:
+			refusal = badStream(reply, "the reply is over the limit of %d MiB and %d KiB a token", maxReplyBytes>>20, bytesPerToken>>10)
+		case err != nil:
+			refusal = badStream(reply, "%v", err)
+		case !t.finished && t.streamed() > mostTokens:
+			refusal = badStream(reply, "the server ignores the output cap: stopped reading at %d tokens, with %d asked for", t.streamed(), job.outputTokens)
 		case t.finished && !hadFinished:
 			reply.SetTimeout(min(p.target.Timeout, at+closingGrace))
 		case !hadToken && len(t.trace.Chunks) > 0 && p.target.FirstTokenTimeout > 0:
 			reply.SetTimeout(p.target.Timeout)
 		}
+		if t.closed { // only a reply that is read to its end leaves the connection fit for another
+			budget = maxTailBytes
+			return drain && t.finished && t.failure == ""
+		}
+		return refusal == nil
+	})
+	if refusal != nil {
+		return refusal
 	}
 	if !t.closed {
 		if e := stream.End(); e != nil {
 			t.add(e, reply.Arrived().Sub(reply.Sent))
 		}
-	} else if drain && t.failure == "" {
-		_, _ = reply.ReadAll(1 << 10) // only a reply that is read to its end leaves the connection fit for another
 	}
 	p.kernelStamps.Store(reply.KernelStamped())
 	return p.verdict(reply, t, stream, readErr)

@@ -30,7 +30,6 @@ type Client struct {
 	config      promconfig.HTTPClientConfig
 	proxy       func(*http.Request) (*url.URL, error)
 	credentials *credentials
-	gatherer    gatherer
 
 	mu   sync.Mutex
 	idle []*link

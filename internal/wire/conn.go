@@ -15,7 +15,6 @@ const clockStep = 500 * time.Microsecond
 type stampedConn struct {
 	*net.TCPConn
 	receiver
-	gatherer *gatherer
 
 	awaitingSend bool
 	sent         time.Time
@@ -46,9 +45,7 @@ func (c *stampedConn) Read(p []byte) (int, error) {
 	n, stamp, err := c.receive(p)
 	if n > 0 {
 		now := time.Now()
-		if c.noteArrival(stamp, now, now.UnixNano()); c.byKernel && c.gatherer != nil {
-			c.gatherer.afterRead(now)
-		}
+		c.noteArrival(stamp, now, now.UnixNano())
 	}
 	return n, err
 }

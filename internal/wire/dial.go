@@ -40,6 +40,23 @@ func (l *link) use(stream net.Conn) {
 // close skips TLS's closing alert, whose write can block.
 func (l *link) close() { _ = l.socket.Close() }
 
+// follow hands take each arrival's bytes, until it returns false or the connection fails.
+func (l *link) follow(take func([]byte) bool) error {
+	for {
+		held, _ := l.reader.Peek(l.reader.Buffered())
+		_, _ = l.reader.Discard(len(held))
+		if !take(held) {
+			return nil
+		}
+		if l.stream == l.socket && l.socket.direct() {
+			return l.socket.follow(take)
+		}
+		if _, err := l.reader.Peek(1); err != nil {
+			return err
+		}
+	}
+}
+
 func (l *link) readHeaders(request *http.Request) (*http.Response, error) {
 	l.budget.N = maxHeaderBytes
 	for {
@@ -74,7 +91,6 @@ func (c *Client) dial(ctx context.Context, target, proxy *url.URL) (*link, error
 		return nil, err
 	}
 	l := &link{socket: newStampedConn(tcp.(*net.TCPConn))}
-	l.socket.gatherer = &c.gatherer
 	l.use(l.socket)
 	stop := context.AfterFunc(ctx, l.close)
 	err = c.negotiate(l, target, proxy)

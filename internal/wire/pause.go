@@ -13,12 +13,12 @@ const (
 	pausesKept    = 256
 )
 
-// PauseWatch notices when this process does not run, as under a CPU limit or SIGSTOP.
+// PauseWatch notices when this process cannot read: under a CPU limit, after SIGSTOP, or with too much to do.
 // Its heartbeat beats only while a request is being timed. The zero value is ready to use.
 type PauseWatch struct {
 	mu       sync.Mutex
 	watchers int
-	timer    *time.Timer
+	beating  bool
 	lastBeat time.Time
 	pauses   []Pause
 }
@@ -33,36 +33,38 @@ func (w *PauseWatch) Begin() (end func() []Pause) {
 	began := time.Now()
 	if w.watchers++; w.watchers == 1 {
 		w.lastBeat, w.pauses = began, nil
-		if w.timer == nil {
-			w.timer = time.AfterFunc(heartbeat, w.tick)
-		}
-		w.timer.Reset(heartbeat)
+	}
+	if !w.beating {
+		w.beating = true
+		go pulse(heartbeat, w.beat)
 	}
 	return func() []Pause {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.beat() // the caller may have woken from a pause before the heartbeat has
-		if w.watchers--; w.watchers == 0 {
-			w.timer.Stop()
-		}
+		w.watchers--
 		first, _ := slices.BinarySearchFunc(w.pauses, began, func(p Pause, t time.Time) int { return p.To.Compare(t) })
-		return slices.Clone(w.pauses[first:])
+		pauses := slices.Clone(w.pauses[first:])
+		if now := time.Now(); now.Sub(w.lastBeat) >= shortestPause { // the caller has woken before the heartbeat
+			pauses = append(pauses, Pause{w.lastBeat, now})
+		}
+		return pauses
 	}
 }
 
-func (w *PauseWatch) tick() {
+// beat reports whether to go on.
+func (w *PauseWatch) beat() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.watchers > 0 {
-		w.beat()
-		w.timer.Reset(heartbeat)
-	}
-}
-
-func (w *PauseWatch) beat() {
 	now := time.Now()
 	if now.Sub(w.lastBeat) >= shortestPause {
 		w.pauses = append(w.pauses[max(0, len(w.pauses)-pausesKept):], Pause{w.lastBeat, now})
 	}
-	w.lastBeat = now
+	w.lastBeat, w.beating = now, w.watchers > 0
+	return w.beating
+}
+
+func pulseBySleeping(period time.Duration, beat func() bool) {
+	for time.Sleep(period); beat(); {
+		time.Sleep(period)
+	}
 }

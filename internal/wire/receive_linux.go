@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 	"unsafe"
@@ -41,23 +42,68 @@ func (r *receiver) attach(tcp *net.TCPConn) {
 	})
 }
 
+// direct reports whether reads go past package net, as follow needs.
+func (r *receiver) direct() bool { return r.raw != nil }
+
 // receive returns the stamp in Unix nanoseconds, or 0 if there is none.
 func (r *receiver) receive(p []byte) (n int, stamp int64, err error) {
 	if r.raw == nil || len(p) == 0 {
 		n, err = r.tcp.Read(p)
 		return n, 0, err
 	}
+	r.into(p)
+	if err := r.raw.Read(r.try); err != nil {
+		return 0, 0, err
+	}
+	return r.received()
+}
+
+// scratch is lent for one wake-up, so that a thousand streams share one buffer that stays in the CPU's cache.
+var scratch = sync.Pool{New: func() any { return new([16 << 10]byte) }}
+
+// follow hands take each arrival's bytes, until it returns false or the connection fails. It does so
+// from inside the wait: climbing out of a deep Read for each token, and back in, costs more than decoding it.
+func (c *stampedConn) follow(take func([]byte) bool) (err error) {
+	const readsPerTurn = 16 // a turn does not see a deadline or a Close
+	wanted := true
+	turn := func(fd uintptr) bool {
+		buffer := scratch.Get().(*[16 << 10]byte)
+		defer scratch.Put(buffer)
+		c.into(buffer[:])
+		for reads := 0; reads < readsPerTurn && wanted && err == nil; reads++ {
+			if !c.recvmsg(fd) {
+				return false
+			}
+			var n int
+			var stamp int64
+			if n, stamp, err = c.received(); err == nil {
+				now := time.Now()
+				c.noteArrival(stamp, now, now.UnixNano())
+				wanted = take(buffer[:n])
+			}
+		}
+		return true
+	}
+	for wanted && err == nil {
+		if waitErr := c.raw.Read(turn); waitErr != nil {
+			return waitErr
+		}
+	}
+	return err
+}
+
+func (r *receiver) into(p []byte) {
 	r.vector.Base = &p[0]
 	r.vector.SetLen(len(p))
-	switch err := r.raw.Read(r.try); {
-	case err != nil:
-		return 0, 0, err
+}
+
+func (r *receiver) received() (n int, stamp int64, err error) {
+	switch header := r.control.header; {
 	case r.errno != 0:
 		return 0, 0, os.NewSyscallError("read", r.errno)
 	case r.n == 0:
 		return 0, 0, io.EOF
-	}
-	if header := r.control.header; r.message.Controllen > 0 && header.Level == unix.SOL_SOCKET && header.Type == unix.SCM_TIMESTAMPNS {
+	case r.message.Controllen > 0 && header.Level == unix.SOL_SOCKET && header.Type == unix.SCM_TIMESTAMPNS:
 		stamp = r.control.stamp.Nano()
 	}
 	return r.n, stamp, nil
@@ -75,10 +121,4 @@ func (r *receiver) recvmsg(fd uintptr) bool {
 			return errno != unix.EAGAIN
 		}
 	}
-}
-
-// holdThread sleeps without handing the thread's work to another.
-func holdThread(d time.Duration) {
-	length := unix.NsecToTimespec(int64(d))
-	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0)
 }

@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"errors"
 	"net"
 	"time"
 )
@@ -17,5 +18,8 @@ func (r *receiver) receive(p []byte) (n int, stamp int64, err error) {
 	return n, 0, err
 }
 
-// holdThread is not reached here, since no read has a kernel stamp.
-func holdThread(time.Duration) {}
+func (*receiver) direct() bool { return false }
+
+func (*stampedConn) follow(func([]byte) bool) error { return errors.ErrUnsupported }
+
+func pulse(period time.Duration, beat func() bool) { pulseBySleeping(period, beat) }

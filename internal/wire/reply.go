@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,7 @@ import (
 	"time"
 )
 
-// Reply is a server's answer. Reading it gives the body.
+// Reply is a server's answer.
 type Reply struct {
 	Status  int
 	Header  http.Header
@@ -21,7 +22,7 @@ type Reply struct {
 
 	client    *Client
 	link      *link
-	body      io.Reader
+	body      body
 	release   func() bool
 	keepAlive bool
 	complete  bool
@@ -29,7 +30,6 @@ type Reply struct {
 
 func (r *Reply) exchange(ctx context.Context, l *link, request *http.Request, message []byte, limits Request) error {
 	r.link, r.release = l, context.AfterFunc(ctx, l.close)
-	r.client.gatherer.open.Add(1)
 	timeout := limits.Timeout
 	if limits.FirstDeadline > 0 {
 		timeout = min(timeout, limits.FirstDeadline)
@@ -44,31 +44,47 @@ func (r *Reply) exchange(ctx context.Context, l *link, request *http.Request, me
 	if err != nil {
 		return err
 	}
-	r.Status, r.Header, r.body = response.StatusCode, response.Header, response.Body
+	r.Status, r.Header, r.body = response.StatusCode, response.Header, bodyOf(response)
 	r.keepAlive = r.keepAlive && !response.Close
-	if len(response.TransferEncoding) > 0 {
-		r.body = &dechunker{source: l.reader}
-	}
 	return nil
 }
 
-// Read returns body bytes that all had arrived by Arrived, without waiting for more.
-func (r *Reply) Read(p []byte) (int, error) {
-	n, err := r.body.Read(p)
-	r.complete = errors.Is(err, io.EOF)
-	return n, err
+// Follow hands take each piece of the body as it arrives, valid for that call only. It returns nil once take
+// returns false, and io.EOF at the end of the body. A reply can be followed once.
+func (r *Reply) Follow(take func(piece []byte) bool) error {
+	var stopped error
+	err := r.link.follow(func(p []byte) bool {
+		for len(p) > 0 && !r.body.ended() {
+			var piece []byte
+			if piece, p, stopped = r.body.next(p); stopped != nil || len(piece) > 0 && !take(piece) {
+				return false
+			}
+		}
+		if r.body.ended() {
+			stopped, r.complete = io.EOF, len(p) == 0
+		}
+		return stopped == nil
+	})
+	return cmp.Or(stopped, r.body.explain(err))
 }
 
 // ReadAll returns the whole body, or as much as the limit allows and an error.
-func (r *Reply) ReadAll(limit int64) ([]byte, error) {
-	body, err := io.ReadAll(io.LimitReader(r, limit+1))
-	if int64(len(body)) > limit {
-		return body[:limit], fmt.Errorf("the reply is over the limit of %d KiB", limit>>10)
+func (r *Reply) ReadAll(limit int) ([]byte, error) {
+	var all []byte
+	err := r.Follow(func(piece []byte) bool {
+		all = append(all, piece...)
+		return len(all) <= limit
+	})
+	switch {
+	case err == nil:
+		return all[:limit], fmt.Errorf("the reply is over the limit of %d KiB", limit>>10)
+	case errors.Is(err, io.EOF):
+		return all, nil
 	}
-	return body, err
+	return all, err
 }
 
-// Arrived is when the last byte of the latest Read reached this host.
+// Arrived is when the last byte of the latest piece reached this host.
 func (r *Reply) Arrived() time.Time { return r.link.socket.arrived }
 
 // KernelStamped reports whether Arrived is the kernel's time, and not the time of the read.
@@ -84,11 +100,10 @@ func (r *Reply) Close() {
 	if r.link == nil {
 		return
 	}
-	if r.release() && r.keepAlive && r.complete && r.link.reader.Buffered() == 0 {
+	if r.release() && r.keepAlive && r.complete {
 		r.client.putIdle(r.link)
 	} else {
 		r.link.close()
 	}
-	r.client.gatherer.open.Add(-1)
 	r.link = nil
 }

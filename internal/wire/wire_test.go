@@ -1,22 +1,22 @@
 package wire
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"testing/iotest"
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
@@ -80,17 +80,20 @@ func TestArrivalIsTheKernelsTimeAndNotTheReaders(t *testing.T) {
 			}
 			reply, err := get(t, config, server.URL)
 			harness.Must(t, err)
-			_, _ = reply.Read(make([]byte, 1))
 			// The kernel turns stamps on a moment after it is asked, and a loaded host may deliver late.
-			harness.Eventually(t, fmt.Sprint("a stamp from before the read; TLS ", secure, ", proxy ", via != nil), func() bool {
-				asked := time.Now()
+			var asked, reading time.Time
+			if err := reply.Follow(func([]byte) bool {
+				if reply.KernelStamped() && reply.Arrived().Before(reading) && reply.Arrived().After(asked) {
+					return false
+				}
+				asked = time.Now()
 				next <- struct{}{}
 				time.Sleep(20 * time.Millisecond)
-				reading := time.Now()
-				_, err := reply.Read(make([]byte, 1))
-				harness.Must(t, err)
-				return reply.KernelStamped() && reply.Arrived().Before(reading) && reply.Arrived().After(asked)
-			})
+				reading = time.Now()
+				return true
+			}); err != nil {
+				t.Errorf("TLS %v, proxy %v: no stamp from before the read: %v", secure, via != nil, err)
+			}
 			close(next)
 			reply.Close()
 			server.Close()
@@ -187,21 +190,30 @@ func TestClean(t *testing.T) {
 	}
 }
 
-func TestADechunkedReadDoesNotWaitForMore(t *testing.T) {
-	source := io.MultiReader(strings.NewReader("3\r\none\r\n6\r\ntw"), iotest.ErrReader(errors.New("it would have blocked here")))
-	d, buffer := &dechunker{source: bufio.NewReader(source)}, make([]byte, 64)
-	for _, want := range []string{"one", "tw"} {
-		if n, err := d.Read(buffer); err != nil || string(buffer[:n]) != want {
-			t.Errorf("%q, %v; want %q", buffer[:n], err, want)
+// dechunk returns the content of a chunked body that arrives in these packets.
+func dechunk(packets iter.Seq[[]byte]) (content []byte, err error) {
+	b := body{then: chunkSize}
+	for p := range packets {
+		for len(p) > 0 && !b.ended() && err == nil {
+			var piece []byte
+			piece, p, err = b.next(p)
+			content = append(content, piece...)
 		}
+	}
+	return content, err
+}
+
+func TestContentIsNotHeldBackForTheRestOfItsChunk(t *testing.T) {
+	if got, err := dechunk(slices.Chunk([]byte("3\r\none\r\n6\r\ntw"), 64)); err != nil || string(got) != "onetw" {
+		t.Errorf("%q, %v", got, err)
 	}
 }
 
 func FuzzDechunk(f *testing.F) {
-	f.Add([]byte("3;x=y\r\none\r\nA\r\n0123456789\r\n0\r\nTrailer: 1\r\n\r\n"))
-	f.Fuzz(func(t *testing.T, body []byte) {
+	f.Add([]byte("3;x=y\r\none\r\nA\r\n0123456789\r\n0\r\nTrailer: 1\r\n\r\n"), uint8(0))
+	f.Fuzz(func(t *testing.T, body []byte, packet uint8) {
 		body = append(body, "\r\n\r\n"...)
-		got, err := io.ReadAll(&dechunker{source: bufio.NewReader(iotest.OneByteReader(bytes.NewReader(body)))})
+		got, err := dechunk(slices.Chunk(body, int(packet)+1))
 		if want, errWant := io.ReadAll(httputil.NewChunkedReader(bytes.NewReader(body))); errWant == nil && len(body) < 4096 && (err != nil || !bytes.Equal(got, want)) {
 			t.Errorf("%q, %v; net/http reads %q", got, err, want)
 		}
@@ -212,7 +224,6 @@ func TestAPauseIsSeenEvenBeforeTheHeartbeatWakes(t *testing.T) {
 	var watch PauseWatch
 	end := watch.Begin()
 	watch.mu.Lock()
-	watch.timer.Stop()
 	time.Sleep(2 * shortestPause)
 	watch.mu.Unlock()
 	if pauses := end(); len(pauses) == 0 || pauses[len(pauses)-1].To.Sub(pauses[0].From) < 2*shortestPause {
