@@ -26,6 +26,18 @@ type transcript struct {
 	loadSeconds      float64
 }
 
+func (t *transcript) feed(stream *llm.Stream, piece []byte, at time.Duration) error {
+	stream.Feed(piece)
+	for !t.closed {
+		e, err := stream.Next()
+		if e == nil {
+			return err
+		}
+		t.add(e, at)
+	}
+	return nil
+}
+
 func (t *transcript) add(e *llm.Event, at time.Duration) {
 	t.events++
 	hasText := e.Answer || e.Reasoning

@@ -3,6 +3,7 @@ package wire
 import (
 	"os"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,11 +18,19 @@ func pulse(period time.Duration, beat func() bool) {
 	}
 	timer := os.NewFile(uintptr(fd), "heartbeat")
 	defer func() { _ = timer.Close() }()
-	every, expirations := unix.NsecToTimespec(int64(period)), make([]byte, 8)
-	for err = unix.TimerfdSettime(fd, 0, &unix.ItimerSpec{Interval: every, Value: every}, nil); err == nil; {
-		if _, err = timer.Read(expirations); !beat() {
-			return
-		}
+	every, beating := unix.NsecToTimespec(int64(period)), true
+	raw, err := timer.SyscallConn()
+	if err == nil && unix.TimerfdSettime(fd, 0, &unix.ItimerSpec{Interval: every, Value: every}, nil) == nil {
+		var expirations uint64
+		_ = raw.Read(func(fd uintptr) bool {
+			// A raw call, as in recvmsg: an announced one would wake the runtime's monitor thread at each beat.
+			if _, _, errno := unix.RawSyscall(unix.SYS_READ, fd, uintptr(unsafe.Pointer(&expirations)), unsafe.Sizeof(expirations)); errno == 0 {
+				beating = beat()
+			}
+			return !beating
+		})
 	}
-	pulseBySleeping(period, beat)
+	if beating {
+		pulseBySleeping(period, beat)
+	}
 }

@@ -15,7 +15,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -228,5 +230,28 @@ func TestAPauseIsSeenEvenBeforeTheHeartbeatWakes(t *testing.T) {
 	watch.mu.Unlock()
 	if pauses := end(); len(pauses) == 0 || pauses[len(pauses)-1].To.Sub(pauses[0].From) < 2*shortestPause {
 		t.Errorf("%v", pauses)
+	}
+}
+
+func TestAHangUpBehindTheLastBytesIsSeen(t *testing.T) {
+	for _, linger := range []int{0, -1} { // a reset, and an orderly close
+		next, closed := make(chan struct{}), make(chan struct{})
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			conn, _, _ := http.NewResponseController(w).Hijack()
+			_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n")
+			<-next
+			_, _ = io.WriteString(conn, "1\r\nb\r\n")
+			_ = conn.(*net.TCPConn).SetLinger(linger)
+			_ = conn.Close()
+			close(closed)
+		}))
+		reply, err := NewClient(promconfig.HTTPClientConfig{}).Do(t.Context(), Request{URL: parse(server.URL), Timeout: time.Minute, KeepAlive: true})
+		harness.Must(t, err)
+		hangUp := sync.OnceFunc(func() { close(next); <-closed })
+		if err := reply.Follow(func([]byte) bool { hangUp(); return true }); !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, syscall.ECONNRESET) {
+			t.Errorf("linger %d: %v", linger, err)
+		}
+		reply.Close()
+		server.Close()
 	}
 }

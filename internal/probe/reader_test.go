@@ -1,0 +1,36 @@
+package probe
+
+import (
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"elanad/internal/measure"
+)
+
+func TestDecodingInBatchesChangesNoResult(t *testing.T) {
+	token := chunk(text, -1)
+	disguised := func(event string) string { return event + strings.Repeat(" ", len(token)-len(event)-2) + "\n\n" }
+	tokens := slices.Repeat([]string{token}, 40)
+	for want, ending := range map[measure.Outcome][]string{
+		measure.OK: {finish, done}, measure.Truncated: nil,
+		measure.ServerError: {disguised(`data: {"error":"died"}`), token}, measure.BadStream: {disguised(`data: {]`), token},
+	} {
+		p := ready(t, hosted(t, func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			for _, event := range slices.Concat(tokens, ending) {
+				_, _ = io.WriteString(w, event)
+				_ = http.NewResponseController(w).Flush()
+			}
+		}), nil, 0)
+		for _, underLoad := range []bool{false, true} {
+			r := p.send(t.Context(), p.NewJob(Exactly(40)), underLoad)
+			inOrder := slices.IsSortedFunc(r.Trace.Chunks, func(a, b measure.Chunk) int { return int(a.At - b.At) })
+			if r.Outcome != want || len(r.Trace.Chunks) != len(tokens) || !inOrder {
+				t.Errorf("under load %v: %s (%s) with %v, want %s", underLoad, r.Outcome, r.Error, r.Trace.Chunks, want)
+			}
+		}
+	}
+}
