@@ -3,8 +3,10 @@ package power_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -177,7 +179,8 @@ func TestAccuracy(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := healthy(t, c.sensors)
 				means := r.meanErrors(t, c.method)
-				t.Logf("mean error: J/prompt %.1f%%, J/token %.1f%%, J/request %.1f%%", 100*means[0], 100*means[1], 100*means[2])
+				row := fmt.Sprintf("J/prompt %.1f%%, J/token %.1f%%, J/request %.1f%%", 100*means[0], 100*means[1], 100*means[2])
+				t.Log("mean error:", strings.ReplaceAll(row, "NaN%", "withheld"))
 				for i, most := range c.most {
 					if math.IsNaN(most) != math.IsNaN(means[i]) || means[i] > most {
 						t.Errorf("figure %d: mean error %v, want at most %v", i, means[i], most)
