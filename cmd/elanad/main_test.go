@@ -74,7 +74,7 @@ func TestEnergyThroughNVML(t *testing.T) {
 		{h.NVML(t, "-DOLD"), "--gpus 1", "average", 250}, {current, "", "", 0},
 	} {
 		cmd := h.Elanad(strings.Fields("probe --json --warmup 0 --url " + url + " " + c.flags)...)
-		cmd.Env = append(c.env, "STANDIN_GPUS=2")
+		cmd.Env = append([]string{"STANDIN_GPUS=2"}, c.env...)
 		var r measure.Result
 		out := h.Output(t, cmd)
 		h.Must(t, json.Unmarshal([]byte(out), &r))

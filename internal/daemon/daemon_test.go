@@ -111,8 +111,8 @@ func serve(t *testing.T, handler http.Handler) string {
 	return server.URL
 }
 
-func probesAt(url, settings string, names ...string) string {
-	text := fmt.Sprintf("defaults: {url: %q, interval: 200ms, output_tokens: 2, %s}\nprobes:\n", url, settings)
+func probesAt(url string, names ...string) string {
+	text := fmt.Sprintf("defaults: {url: %q, interval: 200ms, output_tokens: 2}\nprobes:\n", url)
 	for _, name := range names {
 		text += "  - name: " + name + "\n"
 	}
@@ -123,14 +123,14 @@ const total, ok = "elana_probes_total", `result="ok"`
 
 func TestAReloadKeepsWhatIsUnchanged(t *testing.T) {
 	url := serve(t, sim.NewServer(sim.Behaviour{}, nil))
-	r := start(t, probesAt(url, "", "a", "b"), nil)
+	r := start(t, probesAt(url, "a", "b"), nil)
 	r.await(t, 3, total, ok, `probe="a"`)
 	r.text.Store(new("probes: [{name: a, ulr: x}]"))
 	if err := r.Reload(t.Context()); err == nil || len(r.State().Problems) != 1 {
 		t.Errorf("a bad file gave %v", err)
 	}
 	harness.Contains(t, r.await(t, 5, total, ok, `probe="a"`), "elana_config_last_reload_successful 0", `probe="b"`)
-	r.text.Store(new(probesAt(url, "", "a", "c")))
+	r.text.Store(new(probesAt(url, "a", "c")))
 	harness.Must(t, r.Reload(t.Context()))
 	if page := r.scrape(t); harness.Sum(page, total, ok, `probe="a"`) < 5 || strings.Contains(page, `probe="b"`) || !strings.Contains(page, "successful 1") {
 		t.Errorf("%s", page)
@@ -148,7 +148,7 @@ func TestAServerThatIsDownAtFirst(t *testing.T) {
 		}
 		model.ServeHTTP(w, r)
 	}))
-	r := start(t, probesAt(url, "", "strict")+"  - {name: patient, startup_grace: 1h}\n", nil)
+	r := start(t, probesAt(url, "strict")+"  - {name: patient, startup_grace: 1h}\n", nil)
 	const violations = "elana_slo_violations_total"
 	r.await(t, 3, violations, `probe="strict"`, `model=""`)
 	if page := r.await(t, 3, total, `probe="patient"`); harness.Sum(page, "elana_slo_probes_total", `probe="patient"`) > 0 || r.State().Probes[0].Health != web.Starting {
@@ -167,7 +167,7 @@ func TestRetryAfterSkipsTicksWithoutJudgingThem(t *testing.T) {
 	r := start(t, probesAt(serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Retry-After", "600")
 		w.WriteHeader(http.StatusTooManyRequests)
-	})), "", "a"), nil)
+	})), "a"), nil)
 	const skipped, judged = "elana_probes_skipped_total", "elana_slo_probes_total"
 	before := harness.Sum(r.await(t, 4, skipped, `reason="retry_after"`), judged)
 	if after := harness.Sum(r.await(t, 8, skipped, `reason="retry_after"`), judged); before == 0 || after != before || r.State().Probes[0].Health != web.BackingOff {

@@ -44,7 +44,7 @@ func TestChunksInOnePacketGiveNoTPOT(t *testing.T) {
 
 func TestTokensBetween(t *testing.T) {
 	trace := Trace{Start: time.Unix(0, 0), Chunks: chunksAt(100, 200, 300, 400), Counted: 10}
-	at := func(ms int64) time.Time { return time.UnixMilli(ms) }
+	at := time.UnixMilli
 	for _, c := range [][3]int64{{0, 150, 1}, {150, 350, 6}, {350, 999, 3}, {0, 999, 10}, {500, 999, 0}} {
 		if got := trace.TokensBetween(at(c[0]), at(c[1])); math.Abs(got-float64(c[2])) > 1e-9 {
 			t.Errorf("%d to %d ms: %v tokens, want %d", c[0], c[1], got, c[2])

@@ -106,7 +106,7 @@ func TestArrivalIsTheKernelsTimeAndNotTheReaders(t *testing.T) {
 func TestAClockStepFallsBackOnTheReadersTime(t *testing.T) {
 	start := time.Now()
 	c := &stampedConn{sent: start, reference: start, arrived: start}
-	at := func(ms time.Duration) time.Time { return start.Add(ms * time.Millisecond) }
+	at := func(ms int) time.Time { return start.Add(time.Duration(ms) * time.Millisecond) }
 	if c.noteArrival(at(10).UnixNano(), at(14), at(14).UnixNano()); !c.byKernel || !c.arrived.Equal(at(10)) {
 		t.Errorf("no step: arrived after %v", c.arrived.Sub(start))
 	}

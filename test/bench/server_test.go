@@ -65,7 +65,7 @@ func arrival(conn *net.TCPConn) (at time.Time) {
 		if messages, _ := unix.ParseSocketControlMessage(control[:size]); len(messages) > 0 {
 			at = time.Unix((*unix.Timespec)(unsafe.Pointer(&messages[0].Data[0])).Unix())
 		}
-		return err != unix.EAGAIN //nolint:errorlint // It is a bare errno.
+		return err != unix.EAGAIN
 	})
 	return at
 }
