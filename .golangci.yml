@@ -18,6 +18,7 @@ linters:
   exclusions:
     rules:
       - {path: '(_test\.go|^test/)', linters: [gosec]} # tests run programs and write fixtures
+      - {linters: [staticcheck], text: 'SA1019: dashboard\.'} # Grafana before 12 cannot load the schema that replaces it
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -12,6 +12,7 @@ import (
 	"elanad/internal/measure"
 	"elanad/internal/probe"
 	"elanad/internal/report"
+	"elanad/internal/wait"
 )
 
 const probeTimeout = 30 * time.Second
@@ -46,7 +47,7 @@ func (c *probeCommand) Run(ctx context.Context) error {
 	table := report.ProbeTable{Out: os.Stdout}
 	allGood, advised := true, ""
 	var next time.Time
-	for i := 0; i < c.Count && waitUntil(ctx, next); i++ {
+	for i := 0; i < c.Count && wait.Until(ctx, next); i++ {
 		result, began := c.measure(ctx, prober, i == 0, log)
 		if ctx.Err() != nil {
 			break
@@ -95,13 +96,4 @@ func (c *probeCommand) measure(ctx context.Context, prober *probe.Prober, first 
 		began = time.Now()
 	}
 	return prober.Probe(ctx, 0), began
-}
-
-// waitUntil reports false if the context ended first.
-func waitUntil(ctx context.Context, t time.Time) bool {
-	select {
-	case <-time.After(time.Until(t)):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

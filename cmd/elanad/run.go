@@ -11,6 +11,7 @@ import (
 	"elanad/internal/config"
 	"elanad/internal/daemon"
 	"elanad/internal/kube"
+	"elanad/internal/wait"
 )
 
 type runCommand struct {
@@ -65,7 +66,7 @@ func (c *runCommand) watcher(d *daemon.Daemon) func(context.Context) {
 	}
 	seen := config.Digest(c.ConfigFile)
 	return func(ctx context.Context) {
-		for waitUntil(ctx, time.Now().Add(time.Duration(c.WatchInterval))) {
+		for wait.For(ctx, time.Duration(c.WatchInterval)) {
 			if now := config.Digest(c.ConfigFile); now != seen {
 				seen = now
 				_ = d.Reload(ctx) // the daemon logs a refusal

@@ -8,7 +8,7 @@ import (
 
 func joules(title, histogram, about string) panel {
 	return panel{title: title, unit: units.Joule, about: about + " The mean, idle draw included. Under busy, it is the whole card's power and not the probe's share.",
-		queries: []query{{mean(histogram, "probe, load", "$window"), "{{probe}} {{load}}", figure}}}
+		queries: []query{{mean(histogram, "probe, load"), "{{probe}} {{load}}", figure}}}
 }
 
 func perServedToken(over string) []query {

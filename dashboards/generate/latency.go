@@ -78,9 +78,9 @@ var latency = board{
 			{kind: stacked, title: "Mean request, by part", unit: units.Seconds,
 				about: "Connecting is DNS, TCP and TLS. The first token includes queueing and prefill. Over all the chosen probes.",
 				queries: []query{
-					{mean("elana_connect_seconds", "", "$window"), "connect", figure},
-					{mean("elana_ttft_seconds", "", "$window"), "first token", figure},
-					{mean("elana_ttlt_seconds", "", "$window") + "\n- " + mean("elana_ttft_seconds", "", "$window"), "decode", figure},
+					{mean("elana_connect_seconds", ""), "connect", figure},
+					{mean("elana_ttft_seconds", ""), "first token", figure},
+					{mean("elana_ttlt_seconds", "") + "\n- " + mean("elana_ttft_seconds", ""), "decode", figure},
 				}},
 			{title: "Queue depth", unit: units.Short, about: "What each probe found ahead of it, on the fullest replica. Needs the server's own metrics.",
 				queries: []query{
@@ -88,7 +88,7 @@ var latency = board{
 					{"max by (probe) (elana_target_requests_running{" + chosen + "})", "{{probe}} running", figure},
 				}},
 			{title: "Mean TTFT, by load", unit: units.Seconds, about: "If only the busy line rose, the server is short of capacity. If the idle one did, it got slower.",
-				queries: []query{{mean("elana_ttft_seconds", "probe, load", "$window"), "{{probe}} {{load}}", figure}}},
+				queries: []query{{mean("elana_ttft_seconds", "probe, load"), "{{probe}} {{load}}", figure}}},
 		}}},
 	},
 }

@@ -23,8 +23,8 @@ func part(which, histogram, by, over string) string {
 		which, histogram, by, loaded, over)
 }
 
-func mean(histogram, by, over string) string {
-	return fmt.Sprintf("(%s\n/ (%s > 0))", part("sum", histogram, by, over), part("count", histogram, by, over))
+func mean(histogram, by string) string {
+	return fmt.Sprintf("(%s\n/ (%s > 0))", part("sum", histogram, by, "$window"), part("count", histogram, by, "$window"))
 }
 
 // buckets keeps only the classic edges that every series has, since each probe adds its own SLO as one.

@@ -83,14 +83,3 @@ func (b *Bench) note(sample *saved.Sample, seen *probe.Seen) {
 	}
 	sample.Throttled = sample.Throttled || seen.Throttled
 }
-
-// sleepUntil reports false if the context ended first.
-func sleepUntil(ctx context.Context, t time.Time) bool {
-	if wait := time.Until(t); wait > 0 {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err() == nil
-}

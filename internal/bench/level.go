@@ -9,6 +9,7 @@ import (
 	"elanad/internal/measure"
 	"elanad/internal/probe"
 	"elanad/internal/saved"
+	"elanad/internal/wait"
 )
 
 // failurePause keeps a closed loop from hammering a server that fails at once.
@@ -49,7 +50,7 @@ func (s *sweep) measure(ctx context.Context, level *saved.Level) {
 	}
 	for end := d.tally.end; time.Now().Before(end) && ctx.Err() == nil; {
 		s.Progress(level.Name(), float64(time.Since(began))/float64(end.Sub(began)))
-		sleepUntil(ctx, time.Now().Add(min(100*time.Millisecond, time.Until(end))))
+		wait.For(ctx, min(100*time.Millisecond, time.Until(end)))
 		cpus.adjust()
 	}
 	cpuShare := cpus.share()
@@ -71,7 +72,7 @@ func (d *driver) closedLoop(ctx context.Context, next time.Time) {
 		if next.After(d.tally.end) || time.Now().After(d.tally.end) {
 			pastWindow()
 		}
-		if !sleepUntil(d.feeding, next) {
+		if !wait.Until(d.feeding, next) {
 			return
 		}
 		result := d.session.Send(ctx, d.prober.NewJob(d.Probe.Target.OutputTokens))
@@ -93,7 +94,7 @@ func (d *driver) openLoop(ctx context.Context, planned time.Time, rate float64) 
 			pastWindow()
 		}
 		job, start := d.prober.NewJob(d.Probe.Target.OutputTokens), planned
-		if !sleepUntil(d.feeding, planned) {
+		if !wait.Until(d.feeding, planned) {
 			return
 		}
 		d.tally.heldBack = d.tally.heldBack || inWindow && len(slots) == cap(slots)

@@ -11,6 +11,7 @@ import (
 	"elanad/internal/measure"
 	"elanad/internal/probe"
 	"elanad/internal/saved"
+	"elanad/internal/wait"
 )
 
 // Grid is what a profile covers. With prompts from a file, Prompts holds one empty range.
@@ -144,7 +145,7 @@ func (c *cell) run(ctx context.Context, stage string, kind saved.Pass, outputs p
 			dead++
 		}
 		c.Progress(stage, float64(run+1)/float64(runs))
-		sleepUntil(ctx, resume)
+		wait.Until(ctx, resume)
 	}
 	work.TTFT = work.TTLT
 	p.seen = session.Finish(ctx, work)

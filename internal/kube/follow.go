@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"elanad/internal/wait"
 )
 
 const (
@@ -106,9 +108,7 @@ func (w *watcher) run(ctx context.Context) {
 		if pause = min(2*pause, longestWait); time.Since(began) > longestWait {
 			pause = leastPause
 		}
-		select {
-		case <-time.After(pause/2 + rand.N(pause/2)): // so that a fleet does not return all at once
-		case <-ctx.Done():
+		if !wait.For(ctx, pause/2+rand.N(pause/2)) { // so that a fleet does not return all at once
 			return
 		}
 	}

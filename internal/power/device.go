@@ -89,6 +89,3 @@ const (
 	Instant Source = "instant"
 	Average Source = "average"
 )
-
-// Sources lists the sensors, best first.
-var Sources = []Source{Samples, Counter, Instant, Average}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"elanad/internal/wait"
 )
 
 const (
@@ -65,7 +67,7 @@ func waitAtMost(ctx context.Context, limit time.Duration, group *sync.WaitGroup)
 		group.Wait()
 		done()
 	}()
-	sleep(waiting, limit)
+	wait.For(waiting, limit)
 }
 
 func (m *Monitor) runDriver(ctx context.Context, driver Driver, tried func()) {
@@ -76,7 +78,7 @@ func (m *Monitor) runDriver(ctx context.Context, driver Driver, tried func()) {
 		m.problems[driver.Name()] = err.Error()
 		m.mu.Unlock()
 		tried()
-		if !sleep(ctx, driverRetry) {
+		if !wait.For(ctx, driverRetry) {
 			return
 		}
 	}

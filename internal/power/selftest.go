@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"elanad/internal/measure"
+	"elanad/internal/wait"
 )
 
 const (
@@ -69,7 +70,7 @@ func (g *GPU) testSamples() float64 {
 
 func (g *GPU) pollFor(ctx context.Context, length time.Duration, sources []Source) map[Source]recording {
 	polls := map[Source]recording{}
-	for end := time.Now().Add(length); time.Now().Before(end) && sleep(ctx, testPoll); {
+	for end := time.Now().Add(length); time.Now().Before(end) && wait.For(ctx, testPoll); {
 		for _, source := range sources {
 			if p, err := g.poll(source); err == nil {
 				polls[source] = p.addTo(polls[source])
@@ -105,7 +106,7 @@ func (g *GPU) testCounter(ctx context.Context, polls map[Source]recording, refer
 	watts := meanPower(power, math.Inf(-1), math.Inf(1))
 	first, last := counts[0], counts[len(counts)-1]
 	keptFast := measure.Joules(last.value-first.value).Per(last.last-first.first) / watts
-	sleep(ctx, slowTest)
+	wait.For(ctx, slowTest)
 	g.update(func() {})
 	later, err := g.poll(Counter)
 	keptSlow := measure.Joules(later.value-last.value).Per(later.ended-last.last) / watts
@@ -122,16 +123,4 @@ func rises(counts recording) bool {
 		}
 	}
 	return true
-}
-
-// sleep reports false if the context ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"elanad/internal/measure"
+	"elanad/internal/wait"
 )
 
 // Method is how energy is found from readings.
@@ -76,7 +77,7 @@ func (w *Window) guards() (lead, tail time.Duration) {
 // AwaitQuiet returns when the sensors have had the time to show idle power.
 func (w *Window) AwaitQuiet(ctx context.Context) {
 	lead, _ := w.guards()
-	sleep(ctx, time.Until(w.opened.Add(lead)))
+	wait.Until(ctx, w.opened.Add(lead))
 }
 
 // Begin says that requests are about to be sent.
@@ -117,7 +118,7 @@ type Observation struct {
 // Finish waits until the sensors have shown everything up to last, and returns it in seconds from origin.
 func (w *Window) Finish(ctx context.Context, origin, last time.Time) Observation {
 	_, tail := w.guards()
-	sleep(ctx, time.Until(last.Add(tail)))
+	wait.Until(ctx, last.Add(tail))
 	readable := w.awaitLastRead(ctx)
 	seen := Observation{gpus: w.gpus}
 	for i, g := range w.gpus {

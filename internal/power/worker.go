@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"elanad/internal/measure"
+	"elanad/internal/wait"
 )
 
 const (
@@ -50,7 +51,7 @@ func (g *GPU) run(ctx context.Context) {
 			g.log.Warn("cannot read a GPU; will keep trying", zap.String("gpu_uuid", g.Snapshot().UUID), zap.Error(err))
 			reported = true
 		}
-		sleep(ctx, restPeriod)
+		wait.For(ctx, restPeriod)
 	}
 }
 
@@ -107,23 +108,23 @@ func (g *GPU) sample(ctx context.Context) error {
 				return err
 			}
 		}
-		wait := nextRest.Sub(now)
+		pause := nextRest.Sub(now)
 		if g.recordingFor(Phase) {
 			g.readFast(&sensor)
-			wait, statusEvery = min(wait, sensor.pollEvery()), statusInWindow
+			pause, statusEvery = min(pause, sensor.pollEvery()), statusInWindow
 		}
 		if g.recordingFor(Recipe) {
 			if !now.Before(nextRecipe) {
 				nextRecipe = now.Add(recipePeriod)
 				g.readForRecipe()
 			}
-			wait, statusEvery = min(wait, nextRecipe.Sub(now)), statusInWindow
+			pause, statusEvery = min(pause, nextRecipe.Sub(now)), statusInWindow
 		}
 		if now.Sub(g.statusAt) >= statusEvery || len(flushes) > 0 {
 			g.readStatus()
 		}
 		release(flushes)
-		timer.Reset(wait - time.Since(now))
+		timer.Reset(pause - time.Since(now))
 		select {
 		case <-timer.C:
 		case <-g.wake:

@@ -10,6 +10,7 @@ import (
 
 	"elanad/internal/llm"
 	"elanad/internal/measure"
+	"elanad/internal/wait"
 	"elanad/internal/wire"
 )
 
@@ -91,9 +92,7 @@ func (p *Prober) loadAfter(ctx context.Context, before *llm.Activity, work Work)
 		if final || try == len(settling) {
 			return load, after
 		}
-		select {
-		case <-time.After(settling[try]):
-		case <-ctx.Done():
+		if !wait.For(ctx, settling[try]) {
 			return measure.UnknownLoad, nil
 		}
 	}

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"elanad/internal/llm"
+	"elanad/internal/wait"
 )
 
 // Model is the name that the simulated server serves.
@@ -126,10 +126,10 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
 
 	s.change(func() { s.prefilling++ })
 	next = next.Add(vary(b.Prefill + time.Duration(prompt)*b.PerPromptToken))
-	waitUntil(r.Context(), next)
+	wait.Until(r.Context(), next)
 	s.change(func() { s.prefilling, s.decoding, s.promptTotal = s.prefilling-1, s.decoding+1, s.promptTotal+prompt })
 	step := vary(b.Step)
-	for n := 1; n <= output && waitUntil(r.Context(), next); n++ {
+	for n := 1; n <= output && wait.Until(r.Context(), next); n++ {
 		s.change(func() {
 			s.outputTotal++
 			next = next.Add(step + time.Duration(s.decoding)*b.PerRequest)
@@ -144,13 +144,4 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
 	}
 	s.change(func() { s.decoding-- })
 	_, _ = io.WriteString(w, "data: [DONE]\n\n")
-}
-
-func waitUntil(ctx context.Context, t time.Time) bool {
-	select {
-	case <-time.After(time.Until(t)):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
