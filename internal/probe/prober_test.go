@@ -124,6 +124,12 @@ type oddServer struct {
 	prompts []string
 }
 
+func (s *oddServer) last(n int) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.prompts[len(s.prompts)-n:])
+}
+
 func (s *oddServer) generate(w http.ResponseWriter, r *http.Request) {
 	var fields map[string]json.RawMessage
 	var messages []llm.Message
@@ -167,7 +173,7 @@ func TestACutPromptIsNotedAndDoesNotGrowWithoutEnd(t *testing.T) {
 			t.Fatalf("%+v", r)
 		}
 	}
-	if words := len(strings.Fields(server.prompts[len(server.prompts)-1])); words > 2*256 {
+	if words := len(strings.Fields(server.last(1)[0])); words > 2*256 {
 		t.Errorf("the prompt grew to %d words", words)
 	}
 }
@@ -181,7 +187,7 @@ func TestPromptsAreRepeatedOnlyOnPurpose(t *testing.T) {
 		p := ready(t, target, nil, 1)
 		p.Probe(t.Context(), 0)
 		p.Probe(t.Context(), 0)
-		last := server.prompts[len(server.prompts)-3:]
+		last := server.last(3)
 		if same := len(slices.Compact(slices.Sorted(slices.Values(last)))) == 1; same != workload.CacheHit ||
 			!workload.CacheHit && (!strings.HasSuffix(last[1], "\n\nfirst") || !strings.HasSuffix(last[2], "\n\nsecond")) {
 			t.Errorf("%+v: sent %.80q", workload, last)
