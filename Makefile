@@ -7,7 +7,10 @@ VERSION ?= $(RELEASE)$(shell git log -1 --format=+%cd.%h --date=format:%Y%m%d 2>
 # go-nvml's header warns of its own deprecated functions, and its symbols must be bound lazily.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 LDFLAGS := -X main.stamped=$(VERSION) $(if $(filter linux,$(shell go env GOOS)),-extldflags=-Wl$(shell echo ,-z,lazy))
-FUZZTIME ?= 3s
+# One set of flags for every target, so that they share what is compiled.
+export GOFLAGS += -trimpath
+# A count and not a time: Go's fuzzer sometimes reports its own deadline as a failure.
+FUZZTIME ?= 10000x
 
 # $(call with,COMPONENT...) installs real components and puts them on the PATH.
 with = PATH=$$(scripts/components $(1));
@@ -25,6 +28,7 @@ demo: build
 
 test:
 	go test -race ./...
+	go test -run Gate ./internal/saved
 	go -C dashboards/generate test ./...
 
 e2e:
@@ -36,13 +40,11 @@ lint:
 	$(call with,lint) golangci-lint run; cd dashboards/generate; golangci-lint run
 
 cross:
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/elanad
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -gcflags 'all=-N -l' -o /dev/null ./cmd/elanad
 	CGO_ENABLED=0 go build -o /dev/null ./cmd/elanad
 
 fuzz:
-	@grep -roP '^func \KFuzz\w+' --include='*_test.go' internal | while IFS=: read -r file name; do \
-	  echo "$$name"; go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" | tail -n 30 | grep -v '^fuzz:'; \
-	done
+	scripts/fuzz $(FUZZTIME)
 
 soak:
 	go test -tags soak -count=1 -run Soak -v ./internal/daemon
@@ -55,7 +57,7 @@ generate:
 	cp deploy/prometheus/rules.yml $(CHART)/files/
 
 dist:
-	go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o bin/elanad-dist ./cmd/elanad
+	go build -ldflags '-s -w $(LDFLAGS)' -o bin/elanad-dist ./cmd/elanad
 	scripts/dist bin/elanad-dist $(VERSION) $(or $(DIST),dist)
 
 image-test:

@@ -82,6 +82,7 @@ func renderedConfig(t *testing.T, namespace string, flags ...string) string {
 }
 
 func TestKubernetes(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t)
 	c.namespace(t, "strict", "restricted")
 	c.namespace(t, "host", "privileged")

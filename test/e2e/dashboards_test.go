@@ -145,6 +145,7 @@ func record(t *testing.T, p prometheus, now time.Time) {
 }
 
 func TestEveryPanelHasData(t *testing.T) {
+	t.Parallel()
 	p := startPrometheus(t, "", "--web.enable-remote-write-receiver", "--enable-feature=native-histograms",
 		"--storage.tsdb.min-block-duration=30d", "--storage.tsdb.max-block-duration=30d", "--storage.tsdb.retention.time=90d")
 	now := time.Now().Truncate(time.Minute)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestPackagesRunAwayFromTheCheckout(t *testing.T) {
+	t.Parallel()
 	dist, unpacked, root := t.TempDir(), t.TempDir(), t.TempDir()
 	h.Output(t, exec.Command("make", "-C", h.Root(), "dist", "VERSION=9.9.9", "DIST="+dist))
 	tarballs, _ := filepath.Glob(dist + "/*.tar.gz")

@@ -92,6 +92,7 @@ func quantileFromPrometheus(t *testing.T, server string) {
 var rules = filepath.Join(h.Root(), "deploy/prometheus/rules.yml")
 
 func TestRules(t *testing.T) {
+	t.Parallel()
 	cmd := exec.Command("promtool", "test", "rules", "rules_test.yml", "rules_days_test.yml")
 	cmd.Dir = filepath.Dir(rules)
 	h.Output(t, cmd)
