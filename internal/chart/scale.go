@@ -2,6 +2,9 @@ package chart
 
 import "math"
 
+// mostTicks ends the search for ticks where a damaged value has made an axis infinite.
+const mostTicks = 40
+
 // scale maps values to shares of an axis.
 type scale struct {
 	low, high float64
@@ -34,7 +37,7 @@ func newScale(axis Axis, values []float64, headroom float64) scale {
 	if !axis.Tight {
 		s.high = math.Ceil(s.high/step-1e-9) * step
 	}
-	for k := math.Ceil(s.low / step); axis.Ticks == nil && k*step <= s.high+step/1e6; k++ {
+	for k := math.Ceil(s.low / step); axis.Ticks == nil && k*step <= s.high+step/1e6 && len(s.ticks) < mostTicks; k++ {
 		s.ticks = append(s.ticks, k*step+0)
 	}
 	return s
@@ -59,7 +62,7 @@ func logTicks(low, high float64) (ticks []float64) {
 	case span > 6:
 		factors = []float64{1, 2, 5}
 	}
-	for unit := math.Pow(10, math.Floor(math.Log10(low))); unit > 0 && unit <= high; unit *= 10 {
+	for unit := math.Pow(10, math.Floor(math.Log10(low))); unit > 0 && unit <= min(high, math.MaxFloat64); unit *= 10 {
 		for _, factor := range factors {
 			if tick := factor * unit; tick >= low && tick <= high {
 				ticks = append(ticks, tick)

@@ -139,6 +139,7 @@ func TestPromptFiles(t *testing.T) {
 	two := [][]llm.Message{{user("a")}, {user("b")}}
 	for text, want := range map[string][][]llm.Message{
 		"a\r\n\r\n b \r\n": two, "{\"prompt\":\"a\"}\r\n\n{\"id\":1,\"messages\":[{\"role\":\"user\",\"content\":\"b\"}]}": two,
+		`{"messages":[{"role":"User ","content":"a"}]}{"messages":[{"role":"human","content":"b"}]}`: two,
 		"[INST] a": {{user("[INST] a")}},
 		`[ {"conversations":[{"from":"gpt","value":"hi"},{"from":"human","value":"a"},{"from":"gpt","value":"b"},{"from":"human","value":"c"},{"from":"gpt","value":"d"}]},
 		   {"conversations":[]} ]`: {{user("a"), {Role: "assistant", Content: "b"}, user("c")}},
@@ -151,6 +152,7 @@ func TestPromptFiles(t *testing.T) {
 		"\n": "no prompt", "caf\xe9": "not UTF-8", "{\"prompt\":\"a\"}\n\n{\"text\":\"b\"}": "line 3: a record needs",
 		"{\"prompt\":\"a\"}\n{\"prompt\":": "line 2: not a valid record", `[{"prompt":"a"}`: "not closed",
 		`{"messages":[{"role":"user","content":[{"type":"image_url"}]}]}`: "only text",
+		`{"messages":[{"role":"usr","content":"a"}]}`:                     `the role "usr" is unknown`,
 	} {
 		if _, err := parsePrompts([]byte(text), ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want %s", text, err, want)

@@ -108,8 +108,11 @@ func parseRecords(text []byte) (prompts [][]llm.Message, err error) {
 		if err != nil {
 			return nil, problem(from, "not a valid record: "+err.Error())
 		}
-		// Public data sets hold some conversations with nothing to answer.
-		if messages := r.messages(); len(messages) > 0 {
+		messages, err := r.messages()
+		if err != nil {
+			return nil, problem(from, err.Error())
+		}
+		if len(messages) > 0 { // public data sets hold some conversations with nothing to answer
 			prompts = append(prompts, messages)
 		}
 	}
@@ -128,14 +131,15 @@ func parseRecords(text []byte) (prompts [][]llm.Message, err error) {
 var shareGPTRoles = map[string]string{"human": "user", "gpt": "assistant", "chatgpt": "assistant", "bing": "assistant", "bard": "assistant"}
 
 // messages ends with the user's last turn, which is what the server is to answer.
-func (r *record) messages() (messages []llm.Message) {
+func (r *record) messages() (messages []llm.Message, err error) {
 	turns := slices.Concat(r.Messages, r.Conversations)
 	if len(turns) == 0 && r.Prompt != nil {
 		turns = []turn{{Value: *r.Prompt}}
 	}
 	answerable := 0
 	for _, t := range turns {
-		m := llm.Message{Role: cmp.Or(t.Role, shareGPTRoles[t.From], t.From, "user"), Content: cmp.Or(string(t.Content), t.Value)}
+		role := strings.ToLower(strings.TrimSpace(cmp.Or(t.Role, t.From, "user")))
+		m := llm.Message{Role: cmp.Or(shareGPTRoles[role], role), Content: cmp.Or(string(t.Content), t.Value)}
 		if strings.TrimSpace(m.Content) == "" || len(messages) == 0 && m.Role == "assistant" {
 			continue
 		}
@@ -143,5 +147,10 @@ func (r *record) messages() (messages []llm.Message) {
 			answerable = len(messages)
 		}
 	}
-	return messages[:answerable]
+	for _, m := range messages {
+		if answerable == 0 && !slices.Contains([]string{"system", "developer", "assistant"}, m.Role) {
+			return nil, fmt.Errorf("no turn is the user's, and the role %.40q is unknown", m.Role)
+		}
+	}
+	return messages[:answerable], nil
 }

@@ -74,6 +74,9 @@ func FuzzAnEditedRun(f *testing.F) {
 	for at, value := range []string{"0", "-1", "null", "1e308", "1e-320", "[]", "{}", `""`} {
 		f.Add(at%2 == 0, uint16(7*at+20), value, at%3 == 0)
 	}
+	for at := range uint16(60) {
+		f.Add(at%2 == 0, at, "1.7e308", true)
+	}
 	field := regexp.MustCompile(`("\w+":\s*)(-?[\d.e-]+|"[^"]*"|\{[^{}]*\}|\[[^\[\]]*\])`)
 	intact := fixtures(f)
 	f.Fuzz(func(t *testing.T, sweep bool, at uint16, value string, everywhere bool) {
