@@ -58,7 +58,7 @@ func digest(data []byte) string {
 func (b *Bench) connect(ctx context.Context, target probe.Target) (*probe.Prober, error) {
 	prober := probe.New(target, b.Host)
 	if failure := prober.Identify(ctx); failure != nil {
-		return nil, fmt.Errorf("%s: %w", failure.Outcome, failure)
+		return nil, fmt.Errorf("looking up the model: %w", failure)
 	}
 	if failure := prober.WarmUp(ctx, 1, 0); failure != nil {
 		return nil, fmt.Errorf("the warm-up failed: %s: %s", failure.Outcome, failure.Error)
