@@ -21,6 +21,7 @@ import (
 
 	"elanad/internal/daemon"
 	"elanad/internal/exporter"
+	"elanad/internal/wait"
 	"elanad/internal/web"
 )
 
@@ -76,15 +77,8 @@ func (s *service) run(ctx context.Context, beside func(context.Context)) error {
 
 	ctx, cancel := context.WithCancel(ctx)
 	var tasks sync.WaitGroup
-	defer func() {
-		cancel()
-		ended := make(chan struct{})
-		go func() { tasks.Wait(); close(ended) }()
-		select {
-		case <-ended:
-		case <-time.After(stopLimit):
-		}
-	}()
+	defer wait.AtMost(context.WithoutCancel(ctx), stopLimit, &tasks)
+	defer cancel()
 	tasks.Go(func() { s.daemon.Host.Power.Run(ctx) })
 	tasks.Go(func() { s.daemon.Run(ctx) })
 	tasks.Go(func() { beside(ctx) })

@@ -51,23 +51,13 @@ func (m *Monitor) Run(ctx context.Context) {
 		tried.Add(1)
 		running.Go(func() { m.runDriver(ctx, driver, sync.OnceFunc(tried.Done)) })
 	}
-	waitAtMost(ctx, startLimit, &tried)
+	wait.AtMost(ctx, startLimit, &tried)
 	if len(m.GPUs()) == 0 && ctx.Err() == nil {
 		m.log.Info("no GPU found; measuring latency alone", zap.String("why", m.Problem()))
 	}
 	close(m.ready)
 	<-ctx.Done()
-	waitAtMost(context.WithoutCancel(ctx), stopLimit, &running)
-}
-
-func waitAtMost(ctx context.Context, limit time.Duration, group *sync.WaitGroup) {
-	waiting, done := context.WithCancel(ctx)
-	defer done()
-	go func() {
-		group.Wait()
-		done()
-	}()
-	wait.For(waiting, limit)
+	wait.AtMost(context.WithoutCancel(ctx), stopLimit, &running)
 }
 
 func (m *Monitor) runDriver(ctx context.Context, driver Driver, tried func()) {

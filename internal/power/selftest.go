@@ -1,6 +1,7 @@
 package power
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -37,7 +38,8 @@ func (g *GPU) chooseSensor(ctx context.Context) Sensor {
 	polls := g.pollFor(ctx, fastTest, offered)
 	for _, source := range []Source{Average, Instant} {
 		if len(polls[source]) > 0 {
-			sensor.Source, sensor.Period = source, learned(source, polls[source]).Period
+			sensor.Source = source
+			sensor.Period, _ = polls[source].period()
 		}
 	}
 	if !g.options.FastReads {
@@ -47,7 +49,8 @@ func (g *GPU) chooseSensor(ctx context.Context) Sensor {
 		if sensor.Source == Instant { // an average trails too far to check one short window
 			sensor.witness = Instant
 		}
-		sensor.Source, sensor.Period = Counter, learned(Counter, polls[Counter]).Period
+		sensor.Source = Counter
+		sensor.Period, _ = polls[Counter].period()
 	}
 	return sensor
 }
@@ -88,8 +91,8 @@ func (g *GPU) testCounter(ctx context.Context, polls map[Source]recording, refer
 	if len(counts) == 0 {
 		return NoCounter
 	}
-	counter := learned(Counter, counts)
-	counted, _ := counts.counterReadings(counter.period(), g.ceiling())
+	period, _ := counts.period()
+	counted, _ := counts.counterReadings(cmp.Or(period, usualPeriod), g.ceiling())
 	if reference.Source == "" {
 		if len(counted) == 0 {
 			return Disagrees

@@ -70,13 +70,6 @@ func (s *Sensor) learn(r recording) {
 	}
 }
 
-// learned is a sensor that knows only the recording.
-func learned(source Source, r recording) Sensor {
-	s := Sensor{Source: source}
-	s.learn(r)
-	return s
-}
-
 func (s *Sensor) pollEvery() time.Duration {
 	if s.Source == Samples {
 		return drainPeriod

@@ -3,6 +3,7 @@ package wait
 
 import (
 	"context"
+	"sync"
 	"time"
 )
 
@@ -19,3 +20,14 @@ func For(ctx context.Context, d time.Duration) bool {
 
 // Until is For, up to a moment.
 func Until(ctx context.Context, t time.Time) bool { return For(ctx, time.Until(t)) }
+
+// AtMost waits for the group, and gives up on it at the limit or when the context ends.
+func AtMost(ctx context.Context, limit time.Duration, group *sync.WaitGroup) {
+	waiting, done := context.WithCancel(ctx)
+	defer done()
+	go func() {
+		group.Wait()
+		done()
+	}()
+	For(waiting, limit)
+}
