@@ -29,9 +29,13 @@ func readText(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
+	tooLarge := fmt.Errorf("%s is over the limit of %d MiB", path, limit>>20)
+	if info, err := f.Stat(); err == nil && info.Size() > limit {
+		return nil, tooLarge // reading as far as the limit could exhaust a container's memory
+	}
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), limit+1))
 	if int64(len(text)) > limit {
-		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, limit>>20)
+		return nil, tooLarge
 	}
 	return text, err
 }

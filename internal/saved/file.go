@@ -65,6 +65,10 @@ func Read(path string) (*Run, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
+	tooLarge := fmt.Errorf("%s is over the limit of %d GiB", path, maxFileBytes>>30)
+	if info, err := file.Stat(); err == nil && info.Size() > maxFileBytes {
+		return nil, tooLarge
+	}
 	// The decoder stops at the first byte that is not JSON, so a huge file of another kind is not read.
 	var text json.RawMessage
 	limited := &io.LimitedReader{R: withoutBOM(file), N: maxFileBytes}
@@ -73,7 +77,7 @@ func Read(path string) (*Run, error) {
 	case errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("%s is empty", path)
 	case limited.N == 0:
-		return nil, fmt.Errorf("%s is over the limit of %d GiB", path, maxFileBytes>>30)
+		return nil, tooLarge
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, fmt.Errorf("%s is damaged: it is cut short", path)
 	case err != nil:
