@@ -95,7 +95,8 @@ func examineServer(ctx context.Context, f *report.Findings, p *config.Probe, pro
 	examineWorkload(f, t, result, features)
 	switch {
 	case !features.Metrics:
-		f.Add(report.Note, "load", "unknown: no metrics were read", cmp.Or(metricsAdvice[found.Server], "if the server has metrics elsewhere, set --metrics-url"))
+		f.Add(report.Note, "load", "unknown: "+cmp.Or(features.MetricsProblem, "no metrics were read"),
+			cmp.Or(metricsAdvice[found.Server], "if the server has metrics elsewhere, set --metrics-url"))
 	case result.Load == measure.UnknownLoad:
 		f.Add(report.Note, "load", "unknown: the metrics do not show this probe, or the GPU is shared", "probe each replica, not their balancer")
 	default:

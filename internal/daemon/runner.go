@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -23,6 +24,8 @@ type runner struct {
 	series  *exporter.Probe
 	history *history
 	log     *zap.Logger
+	// saidNoMetrics keeps a server that has none to one line of the log.
+	saidNoMetrics atomic.Bool
 }
 
 func newRunner(d *Daemon, p config.Probe, pod kube.Pod) *runner {
@@ -132,6 +135,11 @@ func (r *runner) record(ctx context.Context, result *measure.Result) {
 	}
 	if advice != "" && advice != before.advice {
 		r.log.Info("no energy figures: " + advice)
+	}
+	if problem := r.prober.Features().MetricsProblem; result.Outcome == measure.OK {
+		if said := r.saidNoMetrics.Swap(problem != ""); problem != "" && !said {
+			r.log.Info("the load is unknown: no metrics were read", zap.String("error", problem))
+		}
 	}
 	r.log.Debug("probe", zap.Reflect("result", result))
 }

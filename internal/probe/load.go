@@ -48,19 +48,22 @@ func (p *Prober) readActivity(ctx context.Context) *llm.Activity {
 		}
 	}
 	defer reply.Close()
-	lacking := failure != nil && (failure.Outcome == measure.Rejected || failure.Status == http.StatusNotImplemented)
+	lacking := failure != nil && (failure.Outcome == measure.Rejected || failure.Outcome == measure.Auth || failure.Status == http.StatusNotImplemented)
 	if failure == nil {
 		activity, err := activityIn(reply)
 		if err == nil {
-			p.learn(func(k *knowledge) { k.noMetricsUntil = time.Time{} })
+			p.learn(func(k *knowledge) { k.noMetricsUntil, k.metricsProblem = time.Time{}, "" })
 			return &activity
 		}
+		failure = explain(err, reply, request.Timeout)
 		lacking = errors.Is(err, llm.ErrNoActivity) || errors.Is(err, llm.ErrMetricsTooLarge)
 	}
-	// Some servers show their series only after a first success.
-	if (lacking || failure != nil && failure.Outcome == measure.Auth) && !k.failing {
-		p.learn(func(k *knowledge) { k.noMetricsUntil = time.Now().Add(featureRetry) })
-	}
+	p.learn(func(latest *knowledge) {
+		latest.metricsProblem = wire.RedactURL(u) + ": " + failure.Text
+		if lacking && !k.failing { // some servers show their series only after a first success
+			latest.noMetricsUntil = time.Now().Add(featureRetry)
+		}
+	})
 	return nil
 }
 

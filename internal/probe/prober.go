@@ -57,6 +57,7 @@ type knowledge struct {
 	cached      *prompt // the prompt to repeat, under prefix_cache: hit
 
 	noTokenizerUntil, noMetricsUntil time.Time
+	metricsProblem                   string
 	serving                          serving
 }
 
@@ -227,13 +228,15 @@ func (p *Prober) modelUnloaded(ctx context.Context) bool {
 type Features struct {
 	Dialect                          llm.Dialect
 	Tokenizer, Metrics, KernelStamps bool
+	// MetricsProblem is why the latest read of the metrics told nothing. It is safe to show.
+	MetricsProblem string
 }
 
 // Features is meaningful after a probe.
 func (p *Prober) Features() Features {
 	k := p.knowledge()
 	return Features{
-		Dialect: k.dialect, KernelStamps: p.kernelStamps.Load(),
-		Tokenizer: k.noTokenizerUntil.IsZero(), Metrics: p.metricsURL(k.Server) != nil && k.noMetricsUntil.IsZero(),
+		Dialect: k.dialect, KernelStamps: p.kernelStamps.Load(), Tokenizer: k.noTokenizerUntil.IsZero(),
+		Metrics: p.metricsURL(k.Server) != nil && k.metricsProblem == "", MetricsProblem: k.metricsProblem,
 	}
 }
