@@ -39,7 +39,7 @@ func TestTablesFitATerminal(t *testing.T) {
 				t.Errorf("too wide: %s", line)
 			}
 		}
-		harness.Contains(t, text, [][]string{{"J/prompt", "Energy per sequence", "+0.0%"}, {"Best goodput", "J/good token", "slo:\n  objective: 0.99\n"}}[i]...)
+		harness.Contains(t, text, [][]string{{"J/prompt", "Energy per sequence", "+0.0%"}, {"Best goodput", "p99  samples\n", "J/good token", "slo:\n  objective: 0.99\n"}}[i]...)
 	}
 }
 

@@ -16,6 +16,14 @@ func percent(share float64) string {
 	return measure.Trim(fmt.Sprintf("%.1f", math.Floor(share*1e3+1e-9)/10)) + "%"
 }
 
+// samples is shown beside quantiles, since a p99 of few is only their maximum.
+func samples(s *measure.Summary) string {
+	if s == nil {
+		return unknown
+	}
+	return count(s.Count)
+}
+
 func levelHeading(run *saved.Run) string {
 	if run.Levels[0].Rate > 0 {
 		return "requests/s sent"
@@ -46,8 +54,8 @@ func describeSweep(d *Document, run *saved.Run) {
 		}
 		return cells
 	}
-	table("Time to the first token, and to the last", []string{"TTFT p50", "p90", "p95", "p99", "TTLT p50", "p90", "p95", "p99"},
-		func(l *saved.Level) []string { return quantiles(l.TTFT, l.TTLT) })
+	table("Time to the first token, and to the last", []string{"TTFT p50", "p90", "p95", "p99", "TTLT p50", "p90", "p95", "p99", "samples"},
+		func(l *saved.Level) []string { return append(quantiles(l.TTFT, l.TTLT), samples(l.TTFT)) })
 	table("Time per token, and between chunks", []string{"TPOT p50", "p90", "p95", "p99", "gap p50", "p90", "p95", "p99"},
 		func(l *saved.Level) []string { return quantiles(l.TPOT, l.ChunkGap) })
 	title := "Energy and cost"
