@@ -26,10 +26,11 @@ install:
 demo: build
 	@bin/elanad demo $(ARGS)
 
+# The dashboards lie outside their generator's module, where Go's test cache does not see them change.
 test:
 	go test -race ./...
 	go test -run Gate ./internal/saved
-	go -C dashboards/generate test ./...
+	go -C dashboards/generate test -count=1 ./...
 
 e2e:
 	$(call with,llama.cpp ollama prometheus kubernetes chromium) go test -tags e2e -count=1 -timeout 12m -v ./test/e2e $(ARGS)
