@@ -35,8 +35,8 @@ test:
 e2e:
 	$(call with,llama.cpp ollama prometheus kubernetes chromium) go test -tags e2e -count=1 -timeout 12m -v ./test/e2e $(ARGS)
 
-# The linter's cache holds absolute paths. Another checkout's would escape the path rules in .golangci.yml.
-lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache/$(firstword $(shell pwd -P | cksum))
+# The linter's cache holds absolute paths. Those of another checkout, or of this one before a move, would escape the path rules in .golangci.yml.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache$(CURDIR)
 lint:
 	go vet -tags e2e,soak,bench ./...
 	go -C dashboards/generate vet ./...

@@ -56,14 +56,6 @@ func flood(t *testing.T, route, head, unit string) string {
 	return server.URL
 }
 
-func aliasBomb() string {
-	text := "x-0: &a0 [x, x]\n"
-	for level := 1; level < 40; level++ {
-		text += fmt.Sprintf("x-%[1]d: &a%[1]d [*a%[2]d, *a%[2]d]\n", level, level-1)
-	}
-	return text + "probes: *a39\n"
-}
-
 func TestInputPastALimitIsRefusedByNameUnderAMemoryCap(t *testing.T) {
 	const chat, stream = "/v1/chat/completions", "Content-Type: text/event-stream\r\n\r\n"
 	const probe = "probe --warmup 0 --url "
@@ -78,7 +70,7 @@ func TestInputPastALimitIsRefusedByNameUnderAMemoryCap(t *testing.T) {
 		{"reply", probe + flood(t, chat, stream, ": ping\n\n"), "over the limit of 16", 1},
 		{"JSON depth", probe + flood(t, chat, stream+"data: "+strings.Repeat(`{"a":`, 100_000)+"\n\n", "\n"), "deeper than the limit of 64", 1},
 		{"metrics", "doctor --url " + flood(t, "/metrics", "\r\n", otherSeries), "the metrics are over the limit", 0},
-		{"aliases", "check-config " + h.Write(t, t.TempDir(), "bomb.yml", aliasBomb()), "aliases", 1},
+		{"aliases", "check-config " + h.Write(t, t.TempDir(), "bomb.yml", h.AliasBomb()), "aliases", 1},
 		{"configuration file", "check-config /dev/zero", "4 MiB", 1},
 		{"prompt file", probe + serve(t, quick) + " --prompt-file " + huge, "64 MiB", 2},
 		{"saved run", "report " + huge, "1 GiB", 1},

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"math"
 	"reflect"
 	"strings"
@@ -66,10 +65,6 @@ func TestRedactedShowsNoSecret(t *testing.T) {
 
 func TestMistakesNameTheirLineAndCause(t *testing.T) {
 	const one = "probes:\n  - name: a\n    url: h\n"
-	bomb := "x-0: &a0 [a, a, a, a, a, a, a, a, a]\n"
-	for i := range 12 {
-		bomb += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
-	}
 	for text, want := range map[string]string{
 		"":                                   "the file is empty",
 		"# nothing\n---\n":                   "the file is empty",
@@ -81,7 +76,7 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 		"probes: [{name: a}]":                "url: it is missing",
 		"defaults: {name: a}":                "defaults cannot hold a name",
 		"probes: &p [*p]":                    "over the limit",
-		bomb:                                 "over the limit",
+		harness.AliasBomb():                  "over the limit",
 		one + "---\n" + one:                  "line 5: a second YAML document",
 		one + "    url: g":                   `line 4: "url" is already set on line 3`,
 		one + "    ulr: g":                   `line 4: unknown key "ulr"; did you mean "url"?`,

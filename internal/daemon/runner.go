@@ -136,7 +136,8 @@ func (r *runner) record(ctx context.Context, result *measure.Result) {
 	if advice != "" && advice != before.advice {
 		r.log.Info("no energy figures: " + advice)
 	}
-	if problem := r.prober.Features().MetricsProblem; result.Outcome == measure.OK {
+	if result.Outcome == measure.OK {
+		problem := r.prober.Features().MetricsProblem
 		if said := r.saidNoMetrics.Swap(problem != ""); problem != "" && !said {
 			r.log.Info("the load is unknown: no metrics were read", zap.String("error", problem))
 		}
