@@ -12,7 +12,7 @@ import (
 	"elanad/internal/bench"
 	"elanad/internal/config"
 	"elanad/internal/report"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 )
 
 // benchTimeout is long, since a request under load waits in a queue.
@@ -31,9 +31,9 @@ type benchFlags struct {
 }
 
 // measure does the work, and then prints whatever of it finished, also after an error or Ctrl-C.
-func (f *benchFlags) measure(ctx context.Context, p config.Probe, run *saved.Run, work func(*bench.Bench) error) error {
+func (f *benchFlags) measure(ctx context.Context, p config.Probe, run *runfile.Run, work func(*bench.Bench) error) error {
 	if f.Out != "" {
-		if err := saved.CheckWritable(f.Out); err != nil {
+		if err := runfile.CheckWritable(f.Out); err != nil {
 			return usageError{fmt.Errorf("--out: %w", err)}
 		}
 	}
@@ -45,7 +45,7 @@ func (f *benchFlags) measure(ctx context.Context, p config.Probe, run *saved.Run
 		if f.Out == "" {
 			return nil
 		}
-		return saved.WriteFile(f.Out, run.Encode)
+		return runfile.WriteFile(f.Out, run.Encode)
 	}
 
 	run.Interrupted = true // until shown otherwise, so that a file left by a crash says so

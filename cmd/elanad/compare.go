@@ -8,7 +8,7 @@ import (
 
 	"elanad/internal/config"
 	"elanad/internal/report"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 )
 
 type compareCommand struct {
@@ -27,17 +27,17 @@ func (c *compareCommand) Validate() error {
 }
 
 func (c *compareCommand) Run() error {
-	baseline, err := saved.Read(c.Baseline)
+	baseline, err := runfile.Read(c.Baseline)
 	if err != nil {
 		return err
 	}
-	comparisons, regressed, untold := make([]saved.Comparison, len(c.Others)), 0, 0
+	comparisons, regressed, untold := make([]runfile.Comparison, len(c.Others)), 0, 0
 	for i, file := range c.Others {
-		run, err := saved.Read(file)
+		run, err := runfile.Read(file)
 		if err != nil {
 			return err
 		}
-		if comparisons[i], err = saved.Compare(baseline, run); err != nil {
+		if comparisons[i], err = runfile.Compare(baseline, run); err != nil {
 			return fmt.Errorf("%s: %w", file, err)
 		}
 		if comparisons[i].File = file; c.FailOnRegression > 0 {
@@ -48,9 +48,9 @@ func (c *compareCommand) Run() error {
 	switch document := report.DescribeComparison(c.Baseline, baseline, comparisons); {
 	case c.JSON || c.Format == "json":
 		err = json.NewEncoder(os.Stdout).Encode(struct {
-			Schema      int                `json:"schema"`
-			Baseline    string             `json:"baseline"`
-			Comparisons []saved.Comparison `json:"comparisons"`
+			Schema      int                  `json:"schema"`
+			Baseline    string               `json:"baseline"`
+			Comparisons []runfile.Comparison `json:"comparisons"`
 		}{report.Schema, c.Baseline, comparisons})
 	case c.Format == "markdown":
 		err = document.Markdown(os.Stdout)

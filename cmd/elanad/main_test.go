@@ -20,7 +20,7 @@ import (
 
 	"elanad/internal/measure"
 	"elanad/internal/nvml"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 	"elanad/internal/sim"
 	h "elanad/test/harness"
 )
@@ -167,7 +167,7 @@ func TestAPauseIsNoted(t *testing.T) {
 
 func TestProfileCountsItsRunsAsThePaperDoes(t *testing.T) {
 	t.Parallel()
-	var run saved.Run
+	var run runfile.Run
 	h.Must(t, json.Unmarshal([]byte(h.Output(t, h.Elanad("profile", "--json", "--prompt-tokens", "64,128", "--output-tokens", "2", "--batch", "1,3", "--url", serve(t, sim.Behaviour{Step: time.Millisecond})))), &run))
 	if last := run.Rows[3]; len(run.Rows) != 4 || last.Name() != "128 in, 2 out, batch 3" || last.TTFT.Count != 300 || last.TTLT.Count != 60 || last.Sent != 600 || last.Load != measure.Idle || last.Requests != nil {
 		t.Errorf("%+v", run.Rows)
@@ -203,7 +203,7 @@ func TestAnInterruptedSweepKeepsItsLevels(t *testing.T) {
 	if code := sweep.Stop(); code != 1 {
 		t.Errorf("status %d", code)
 	}
-	run, err := saved.Read(file)
+	run, err := runfile.Read(file)
 	h.Must(t, err)
 	if !run.Interrupted || run.Levels[0].Sent != 20 || len(run.Levels[0].Requests) != 20 {
 		t.Errorf("%+v", run.Levels[0])
@@ -219,15 +219,15 @@ func TestAnInterruptedSweepKeepsItsLevels(t *testing.T) {
 
 func TestCompareAsAGate(t *testing.T) {
 	t.Parallel()
-	const before = "../../internal/saved/testdata/v1-sweep.json"
-	run, err := saved.Read(before)
+	const before = "../../internal/runfile/testdata/v1-sweep.json"
+	run, err := runfile.Read(before)
 	h.Must(t, err)
 	for i := range run.Levels[1].Requests {
 		*run.Levels[1].Requests[i].TPOT *= 3
 	}
 	run.Levels[1].Summarize()
 	after := filepath.Join(t.TempDir(), "after.json")
-	h.Must(t, saved.WriteFile(after, run.Encode))
+	h.Must(t, runfile.WriteFile(after, run.Encode))
 	h.Output(t, h.Elanad("compare", "--fail-on-regression", "10%", before, before))
 	h.Output(t, h.Elanad("compare", before, after))
 	if stdout, _, code := h.Run(t, h.Elanad("compare", "--fail-on-regression", "10%", before, after)); code != 1 || !strings.Contains(stdout, "REGRESSED") {

@@ -10,7 +10,7 @@ import (
 	"elanad/internal/bench"
 	"elanad/internal/config"
 	"elanad/internal/probe"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 )
 
 // The paper's numbers of runs.
@@ -39,18 +39,18 @@ func (c *profileCommand) Run(ctx context.Context) error {
 		return err
 	}
 	prompts[0], outputs[0] = p.Spec.PromptTokens, p.Spec.OutputTokens // with their defaults
-	grid := bench.Grid{Batches: slices.Sorted(slices.Values(c.Batch)), WarmUps: c.Warmup, Runs: saved.Runs{TTFT: paperRuns, TPOT: paperRuns, TTLT: paperFullRuns}}
+	grid := bench.Grid{Batches: slices.Sorted(slices.Values(c.Batch)), WarmUps: c.Warmup, Runs: runfile.Runs{TTFT: paperRuns, TPOT: paperRuns, TTLT: paperFullRuns}}
 	if c.Runs != nil {
-		grid.Runs = saved.Runs{TTFT: *c.Runs, TPOT: *c.Runs, TTLT: *c.Runs}
+		grid.Runs = runfile.Runs{TTFT: *c.Runs, TPOT: *c.Runs, TTLT: *c.Runs}
 	}
-	run := bench.NewRun(saved.Profile, version(), &p)
+	run := bench.NewRun(runfile.Profile, version(), &p)
 	run.Settings.Runs = grid.Runs
 	grid.Outputs, run.Settings.OutputTokens = ranges(outputs)
 	if grid.Prompts = []probe.Range{{}}; len(p.Target.Prompts) == 0 {
 		grid.Prompts, run.Settings.PromptTokens = ranges(prompts)
 	}
 	err = c.measure(ctx, p, run, func(b *bench.Bench) error { return b.Profile(ctx, grid) })
-	if err == nil && slices.ContainsFunc(run.Rows, func(r saved.Row) bool { return r.Failed() > 0 }) {
+	if err == nil && slices.ContainsFunc(run.Rows, func(r runfile.Row) bool { return r.Failed() > 0 }) {
 		return errReported
 	}
 	return err

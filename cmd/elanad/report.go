@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"elanad/internal/report"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 )
 
 type reportCommand struct {
@@ -23,7 +23,7 @@ type reportCommand struct {
 var formatByEnding = map[string]string{".md": "markdown", ".csv": "csv", ".html": "html", ".htm": "html", ".json": "json"}
 
 func (c *reportCommand) Run() error {
-	run, err := saved.Read(c.File)
+	run, err := runfile.Read(c.File)
 	if err != nil {
 		return err
 	}
@@ -45,8 +45,8 @@ func (c *reportCommand) Run() error {
 	if target, err := os.Stat(c.Out); err == nil && os.SameFile(source, target) {
 		return usageError{errors.New("--out is the saved run itself, which would be lost")}
 	}
-	if err := saved.CheckWritable(c.Out); err != nil {
+	if err := runfile.CheckWritable(c.Out); err != nil {
 		return usageError{fmt.Errorf("--out: %w", err)}
 	}
-	return saved.WriteFile(c.Out, write)
+	return runfile.WriteFile(c.Out, write)
 }

@@ -9,7 +9,7 @@ import (
 
 	"elanad/internal/bench"
 	"elanad/internal/config"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 )
 
 type sweepCommand struct {
@@ -38,7 +38,7 @@ func (c *sweepCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	run := bench.NewRun(saved.Sweep, version(), &p)
+	run := bench.NewRun(runfile.Sweep, version(), &p)
 	run.Settings.DurationSeconds, run.Settings.PricePerHour = c.Duration.Seconds(), c.PricePerHour
 	if len(c.Rate) > 0 {
 		run.Settings.Arrivals = c.Arrivals

@@ -12,7 +12,7 @@ import (
 	"elanad/internal/config"
 	"elanad/internal/measure"
 	"elanad/internal/probe"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 	"elanad/internal/wire"
 )
 
@@ -21,7 +21,7 @@ type Bench struct {
 	Probe config.Probe
 	Host  *probe.Host
 	// Run is filled in as rows or levels finish, and Finished is called after each.
-	Run      *saved.Run
+	Run      *runfile.Run
 	Finished func()
 	// Progress hears of each stage, with the share of it that is done.
 	Progress func(stage string, done float64)
@@ -30,8 +30,8 @@ type Bench struct {
 }
 
 // NewRun records what is about to be measured.
-func NewRun(kind saved.Kind, version string, p *config.Probe) *saved.Run {
-	s := saved.Settings{
+func NewRun(kind runfile.Kind, version string, p *config.Probe) *runfile.Run {
+	s := runfile.Settings{
 		OutputTokens: p.Spec.OutputTokens.String(), PrefixCache: p.Spec.PrefixCache, EnergyMethod: p.Spec.EnergyMethod,
 		TimeoutSeconds: p.Target.Timeout.Seconds(), SLO: p.SLO, Price: p.Spec.Price, ExtraBodyDigest: digest(p.Target.ExtraBody),
 	}
@@ -40,9 +40,9 @@ func NewRun(kind saved.Kind, version string, p *config.Probe) *saved.Run {
 	} else if prompts, err := json.Marshal(p.Target.Prompts); err == nil {
 		s.PromptsDigest = digest(prompts)
 	}
-	return &saved.Run{
-		Schema: saved.Schema, Kind: kind, Version: version, Started: time.Now(), Settings: s,
-		Server: saved.Server{URL: wire.RedactURL(p.Target.Endpoint.Base()), API: p.Spec.API},
+	return &runfile.Run{
+		Schema: runfile.Schema, Kind: kind, Version: version, Started: time.Now(), Settings: s,
+		Server: runfile.Server{URL: wire.RedactURL(p.Target.Endpoint.Base()), API: p.Spec.API},
 	}
 }
 
@@ -72,7 +72,7 @@ func (b *Bench) connect(ctx context.Context, target probe.Target) (*probe.Prober
 }
 
 // note keeps what a session saw around the requests. A sample of several sessions takes the worst load.
-func (b *Bench) note(sample *saved.Sample, seen *probe.Seen) {
+func (b *Bench) note(sample *runfile.Sample, seen *probe.Seen) {
 	if sample.Load == "" || sample.Load == measure.Idle || seen.Load == measure.Busy {
 		sample.Load = seen.Load
 	}

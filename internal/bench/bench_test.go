@@ -7,7 +7,7 @@ import (
 
 	"elanad/internal/measure"
 	"elanad/internal/probe"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 )
 
 var epoch = time.Unix(1000, 0)
@@ -28,7 +28,7 @@ func result(start, step float64, outcome measure.Outcome) *measure.Result {
 }
 
 func TestALevelCountsTokensWhenTheyArriveAndRequestsWhenTheyStart(t *testing.T) {
-	level := &saved.Level{Concurrency: 2}
+	level := &runfile.Level{Concurrency: 2}
 	tally := newTally(level, measure.SLO{TPOT: 0.15}, epoch, 10*time.Second)
 	for _, r := range []*measure.Result{
 		result(-0.55, 0.1, measure.OK), // from the warm-up: 5 tokens inside
@@ -38,7 +38,7 @@ func TestALevelCountsTokensWhenTheyArriveAndRequestsWhenTheyStart(t *testing.T) 
 	} {
 		tally.add(r, r.Started)
 	}
-	tally.conclude(&probe.Seen{GPUs: 2, Phases: measure.Phases{Request: &measure.Estimate{Joules: 3800}}}, &saved.Settings{Price: &measure.Price{Output: 1}, PricePerHour: 2})
+	tally.conclude(&probe.Seen{GPUs: 2, Phases: measure.Phases{Request: &measure.Estimate{Joules: 3800}}}, &runfile.Settings{Price: &measure.Price{Output: 1}, PricePerHour: 2})
 	for name, c := range map[string][2]float64{
 		"tokens/s": {level.TokensPerSecond, 3.8}, "good tokens/s": {level.GoodTokensPerSecond, 1.8}, "requests/s": {level.RequestsPerSecond, 0.28},
 		"sent": {float64(level.Sent), 4}, "met": {*level.MetShare, 0.5}, "latencies": {float64(level.TTFT.Count), 3}, "gaps": {float64(level.ChunkGap.Count), 27},
@@ -51,10 +51,10 @@ func TestALevelCountsTokensWhenTheyArriveAndRequestsWhenTheyStart(t *testing.T) 
 }
 
 func TestALateRequestCountsItsDelay(t *testing.T) {
-	level := &saved.Level{Rate: 1}
+	level := &runfile.Level{Rate: 1}
 	tally := newTally(level, measure.SLO{TTFT: 0.5}, epoch, 10*time.Second)
 	tally.add(result(3, 0.1, measure.OK), at(1))
-	tally.conclude(&probe.Seen{}, &saved.Settings{})
+	tally.conclude(&probe.Seen{}, &runfile.Settings{})
 	if math.Abs(level.TTFT.Mean-2.1) > 1e-9 || math.Abs(level.TPOT.Mean-0.1) > 1e-9 || level.GoodTokensPerSecond != 0 || level.Watts != nil || clientLimit(level, 0, false) == "" {
 		t.Errorf("%+v", level)
 	}
@@ -63,12 +63,12 @@ func TestALateRequestCountsItsDelay(t *testing.T) {
 func TestATokensEnergyIsTheDifferenceOfThePasses(t *testing.T) {
 	passOf := func(steps float64) *pass { return &pass{steps: steps, joules: new(measure.Joules(40 + 6*steps))} }
 	for _, shortest := range []float64{0, 15} {
-		row := saved.Row{Batch: 2}
+		row := runfile.Row{Batch: 2}
 		if setJoules(&row, passOf(shortest), passOf(63)); *row.PromptJoules != 40 || *row.TokenJoules != 6 || *row.TokenJoulesEach != 3 || *row.RequestJoulesEach != 209 {
 			t.Errorf("%+v", row)
 		}
 	}
-	var row saved.Row
+	var row runfile.Row
 	if setJoules(&row, &pass{}, passOf(63)); row.PromptJoules != nil || row.TokenJoules != nil || row.RequestJoules == nil {
 		t.Errorf("with no prefill pass: %+v", row)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"elanad/internal/measure"
 	"elanad/internal/probe"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 	"elanad/internal/wait"
 )
 
@@ -27,7 +27,7 @@ type driver struct {
 	running sync.WaitGroup
 }
 
-func (s *sweep) measure(ctx context.Context, level *saved.Level) {
+func (s *sweep) measure(ctx context.Context, level *runfile.Level) {
 	session := s.prober.Open(ctx, 0)
 	defer session.Close()
 	cpus := newGovernor()

@@ -7,11 +7,11 @@ import (
 	"syscall"
 
 	"elanad/internal/measure"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 )
 
 // clientLimit says how the client held a level back, or "" if it did not.
-func clientLimit(level *saved.Level, cpuShare float64, heldBack bool) string {
+func clientLimit(level *runfile.Level, cpuShare float64, heldBack bool) string {
 	const mostCPU, mostPaused, leastLate = 0.8, 0.05, 0.005
 	late := make([]float64, len(level.Requests))
 	for i, r := range level.Requests {
@@ -19,7 +19,7 @@ func clientLimit(level *saved.Level, cpuShare float64, heldBack bool) string {
 	}
 	lateness := measure.Summarize(late)
 	switch {
-	case slices.ContainsFunc(level.Requests, func(r saved.Request) bool {
+	case slices.ContainsFunc(level.Requests, func(r runfile.Request) bool {
 		return strings.Contains(r.Error, syscall.EMFILE.Error()) || strings.Contains(r.Error, syscall.EADDRNOTAVAIL.Error())
 	}):
 		return "it ran out of file descriptors or ports"

@@ -10,7 +10,7 @@ import (
 
 	"elanad/internal/measure"
 	"elanad/internal/probe"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 	"elanad/internal/wait"
 )
 
@@ -18,7 +18,7 @@ import (
 type Grid struct {
 	Prompts, Outputs []probe.Range
 	Batches          []int
-	Runs             saved.Runs
+	Runs             runfile.Runs
 	WarmUps          int
 }
 
@@ -61,22 +61,22 @@ type cell struct {
 
 // pass is batches of one kind, back to back, with idle time on both sides.
 type pass struct {
-	sample saved.Sample
+	sample runfile.Sample
 	seen   probe.Seen
 	// joules and steps are the means for one batch, and for one sequence.
 	joules *measure.Joules
 	steps  float64
 }
 
-func (c *cell) measure(ctx context.Context, outputs probe.Range) saved.Row {
-	row := saved.Row{PromptTokens: int(c.prompts.Mean()), OutputTokens: int(outputs.Mean()), Batch: c.batch}
+func (c *cell) measure(ctx context.Context, outputs probe.Range) runfile.Row {
+	row := runfile.Row{PromptTokens: int(c.prompts.Mean()), OutputTokens: int(outputs.Mean()), Batch: c.batch}
 	stage := fmt.Sprintf("row %d of %d, ", len(c.Run.Rows)+1, len(c.grid.Prompts)*len(c.grid.Outputs)*len(c.grid.Batches))
 	c.run(ctx, stage+"warm-up", "", outputs, c.grid.WarmUps)
 	if c.prefill == nil {
-		c.prefill = c.run(ctx, stage+"TTFT", saved.PrefillPass, probe.Exactly(1), c.grid.Runs.TTFT)
+		c.prefill = c.run(ctx, stage+"TTFT", runfile.PrefillPass, probe.Exactly(1), c.grid.Runs.TTFT)
 	}
-	full := c.run(ctx, stage+"TTLT", saved.FullPass, outputs, c.grid.Runs.TTLT)
-	more := c.run(ctx, stage+"TPOT", saved.DecodePass, outputs, c.grid.Runs.TPOT-c.grid.Runs.TTLT)
+	full := c.run(ctx, stage+"TTLT", runfile.FullPass, outputs, c.grid.Runs.TTLT)
+	more := c.run(ctx, stage+"TPOT", runfile.DecodePass, outputs, c.grid.Runs.TPOT-c.grid.Runs.TTLT)
 
 	row.Requests = slices.Concat(c.prefill.sample.Requests, full.sample.Requests, more.sample.Requests)
 	row.Summarize()
@@ -93,7 +93,7 @@ func (c *cell) measure(ctx context.Context, outputs probe.Range) saved.Row {
 }
 
 // setJoules takes a token's energy from the difference of the two passes.
-func setJoules(row *saved.Row, prefill, full *pass) {
+func setJoules(row *runfile.Row, prefill, full *pass) {
 	row.RequestJoules = full.joules
 	if prefill.joules != nil && full.joules != nil && full.steps > prefill.steps && *full.joules > *prefill.joules {
 		row.TokenJoules = new((*full.joules - *prefill.joules) / measure.Joules(full.steps-prefill.steps))
@@ -114,7 +114,7 @@ func setJoules(row *saved.Row, prefill, full *pass) {
 	row.PromptJoulesEach, row.TokenJoulesEach, row.RequestJoulesEach = each(row.PromptJoules), each(row.TokenJoules), each(row.RequestJoules)
 }
 
-func (c *cell) run(ctx context.Context, stage string, kind saved.Pass, outputs probe.Range, runs int) *pass {
+func (c *cell) run(ctx context.Context, stage string, kind runfile.Pass, outputs probe.Range, runs int) *pass {
 	p := &pass{}
 	if runs <= 0 || ctx.Err() != nil {
 		return p

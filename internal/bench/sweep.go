@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"elanad/internal/probe"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 )
 
 // Plan is what a sweep covers. With no levels listed, it searches.
@@ -34,12 +34,12 @@ func (b *Bench) Sweep(ctx context.Context, plan Plan) error {
 	if len(plan.Concurrency)+len(plan.Rates) == 0 {
 		return s.search(ctx)
 	}
-	var levels []saved.Level
+	var levels []runfile.Level
 	for _, concurrency := range plan.Concurrency {
-		levels = append(levels, saved.Level{Concurrency: concurrency})
+		levels = append(levels, runfile.Level{Concurrency: concurrency})
 	}
 	for _, rate := range plan.Rates {
-		levels = append(levels, saved.Level{Rate: rate})
+		levels = append(levels, runfile.Level{Rate: rate})
 	}
 	for i := range levels {
 		if err := s.step(ctx, &levels[i]); err != nil {
@@ -58,7 +58,7 @@ type sweep struct {
 }
 
 // step stops the sweep at a level that the server cannot serve at all: more load would only harm it.
-func (s *sweep) step(ctx context.Context, level *saved.Level) error {
+func (s *sweep) step(ctx context.Context, level *runfile.Level) error {
 	s.measure(ctx, level)
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -83,7 +83,7 @@ func (s *sweep) search(ctx context.Context) error {
 	hasSLO := len(slo.Thresholds()) > 0
 	good, bad, throughput := 0, 0, 0.0
 	for next := 1; ; {
-		level := saved.Level{Concurrency: next}
+		level := runfile.Level{Concurrency: next}
 		if err := s.step(ctx, &level); err != nil && (good == 0 || !errors.Is(err, errAllFailed)) {
 			return err
 		}

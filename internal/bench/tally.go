@@ -6,7 +6,7 @@ import (
 
 	"elanad/internal/measure"
 	"elanad/internal/probe"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 )
 
 // tally adds up one level. Latencies are of the requests that start in the window;
@@ -18,7 +18,7 @@ type tally struct {
 	heldBack bool
 
 	mu                     sync.Mutex
-	level                  *saved.Level
+	level                  *runfile.Level
 	work                   probe.Work
 	gaps                   measure.Sketch
 	met                    int
@@ -26,8 +26,8 @@ type tally struct {
 	inFlight               time.Duration
 }
 
-func newTally(level *saved.Level, slo measure.SLO, start time.Time, length time.Duration) *tally {
-	level.Slices = make([]saved.Slice, saved.Blocks)
+func newTally(level *runfile.Level, slo measure.SLO, start time.Time, length time.Duration) *tally {
+	level.Slices = make([]runfile.Slice, runfile.Blocks)
 	return &tally{
 		start: start, end: start.Add(length), slo: slo, level: level,
 		work: probe.Work{Start: start, TTFT: length.Seconds(), TTLT: length.Seconds(), Loaded: true},
@@ -61,7 +61,7 @@ func (t *tally) add(r *measure.Result, planned time.Time) {
 }
 
 func (t *tally) addThroughput(r *measure.Result, good bool) {
-	step, ended, inside := t.end.Sub(t.start)/saved.Blocks, r.Started.Add(r.Trace.End), 0.0
+	step, ended, inside := t.end.Sub(t.start)/runfile.Blocks, r.Started.Add(r.Trace.End), 0.0
 	for i := range t.level.Slices {
 		from := t.start.Add(time.Duration(i) * step)
 		if to := from.Add(step); to.After(r.Started) && !from.After(ended) {
@@ -79,13 +79,13 @@ func (t *tally) addThroughput(r *measure.Result, good bool) {
 	}
 }
 
-func (t *tally) conclude(seen *probe.Seen, settings *saved.Settings) {
+func (t *tally) conclude(seen *probe.Seen, settings *runfile.Settings) {
 	l, seconds := t.level, t.end.Sub(t.start).Seconds()
 	l.Summarize()
 	l.ChunkGap, l.RequestsPerSecond = t.gaps.Summary(), t.requests/seconds
 	for _, slice := range l.Slices {
-		l.TokensPerSecond += slice.TokensPerSecond / saved.Blocks
-		l.GoodTokensPerSecond += slice.GoodTokensPerSecond / saved.Blocks
+		l.TokensPerSecond += slice.TokensPerSecond / runfile.Blocks
+		l.GoodTokensPerSecond += slice.GoodTokensPerSecond / runfile.Blocks
 	}
 	l.MetShare = per[float64](float64(t.met), float64(l.Sent))
 	users := float64(l.Concurrency)

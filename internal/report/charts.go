@@ -8,7 +8,7 @@ import (
 
 	"elanad/internal/chart"
 	"elanad/internal/measure"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 )
 
 type section struct {
@@ -28,9 +28,9 @@ func tickSeconds(v float64) string { return measure.Trim(measure.FormatSeconds(v
 func tickNumber(v float64) string  { return measure.Trim(measure.FormatNumber(v)) }
 func tickJoules(v float64) string  { return measure.Trim(measure.Joules(v).String()) }
 
-func sections(run *saved.Run) []section {
+func sections(run *runfile.Run) []section {
 	all := profileSections(run)
-	if run.Kind == saved.Sweep {
+	if run.Kind == runfile.Sweep {
 		all = sweepSections(run)
 	}
 	return slices.DeleteFunc(append(all, distributions(run)), func(s section) bool { return len(s.Plots) == 0 })
@@ -48,7 +48,7 @@ func axisThrough(label string, values []float64) chart.Axis {
 	return axis
 }
 
-func threshold(slo measure.SLO, figure saved.Figure) (limit float64, label string) {
+func threshold(slo measure.SLO, figure runfile.Figure) (limit float64, label string) {
 	for _, t := range slo.Thresholds() {
 		if strings.EqualFold(t.Name, figure.Name) {
 			return t.Seconds, "SLO " + tickSeconds(t.Seconds)
@@ -57,13 +57,13 @@ func threshold(slo measure.SLO, figure saved.Figure) (limit float64, label strin
 	return 0, ""
 }
 
-func sweepSections(run *saved.Run) []section {
+func sweepSections(run *runfile.Run) []section {
 	var amounts []float64
 	for i := range run.Levels {
 		amounts = append(amounts, run.Levels[i].Amount())
 	}
 	byLevel := axisThrough(levelHeading(run), amounts)
-	line := func(name string, colour int, faint bool, y func(*saved.Level) *float64) chart.Series {
+	line := func(name string, colour int, faint bool, y func(*runfile.Level) *float64) chart.Series {
 		s := chart.Series{Name: name, Colour: colour, Marks: true, Faint: faint}
 		for i := range run.Levels {
 			if value := y(&run.Levels[i]); value != nil {
@@ -74,7 +74,7 @@ func sweepSections(run *saved.Run) []section {
 	}
 
 	frontier := section{Title: "Latency against throughput", Caption: "Each mark is one level, labelled with its " + levelHeading(run) + "."}
-	for _, figure := range saved.Figures {
+	for _, figure := range runfile.Figures {
 		p := chart.Plot{Title: figure.Name, X: chart.Axis{Label: "output tokens a second", Format: tickNumber}, Y: chart.Axis{Format: tickSeconds}}
 		p.Limit, p.LimitLabel = threshold(run.Settings.SLO, figure)
 		typical, tail := chart.Series{Name: "p50", Marks: true, Faint: true, Colour: 5}, chart.Series{Name: "p99", Marks: true}
@@ -91,17 +91,17 @@ func sweepSections(run *saved.Run) []section {
 
 	yield := section{Title: "Goodput", Caption: "Good tokens are those of requests that succeeded and met every SLO."}
 	yield.add(chart.Plot{Title: "Output tokens a second", X: byLevel, Y: chart.Axis{Format: tickNumber}, Series: []chart.Series{
-		line("all", 5, true, func(l *saved.Level) *float64 { return &l.TokensPerSecond }),
-		line("good", 0, false, func(l *saved.Level) *float64 { return &l.GoodTokensPerSecond }),
+		line("all", 5, true, func(l *runfile.Level) *float64 { return &l.TokensPerSecond }),
+		line("good", 0, false, func(l *runfile.Level) *float64 { return &l.GoodTokensPerSecond }),
 	}})
 	yield.add(chart.Plot{Title: "Tokens a second for each user", X: byLevel, Y: chart.Axis{Format: tickNumber}, Series: []chart.Series{
-		line("", 0, false, func(l *saved.Level) *float64 { return l.TokensPerUser }),
+		line("", 0, false, func(l *runfile.Level) *float64 { return l.TokensPerUser }),
 	}})
 
 	energy := section{Title: "Energy", Caption: "All that the GPUs drew, idle draw and prefill included."}
 	energy.add(chart.Plot{Title: "Joules a token", X: byLevel, Y: chart.Axis{Format: tickJoules, Log: true}, Series: []chart.Series{
-		line("all", 5, true, func(l *saved.Level) *float64 { return (*float64)(l.TokenJoules) }),
-		line("good", 2, false, func(l *saved.Level) *float64 {
+		line("all", 5, true, func(l *runfile.Level) *float64 { return (*float64)(l.TokenJoules) }),
+		line("good", 2, false, func(l *runfile.Level) *float64 {
 			if l.GoodTokensPerSecond < l.TokensPerSecond/10 {
 				return nil // it would flatten the rest of the plot
 			}
@@ -109,23 +109,23 @@ func sweepSections(run *saved.Run) []section {
 		}),
 	}})
 	energy.add(chart.Plot{Title: "Power", X: byLevel, Y: chart.Axis{Format: func(v float64) string { return tickNumber(v) + " W" }}, Series: []chart.Series{
-		line("", 2, false, func(l *saved.Level) *float64 { return (*float64)(l.Watts) }),
+		line("", 2, false, func(l *runfile.Level) *float64 { return (*float64)(l.Watts) }),
 	}})
 	return []section{frontier, yield, energy}
 }
 
 // profileSections plot against the prompt's length, or the batch size if only that varies, or else the output's length.
-func profileSections(run *saved.Run) []section {
+func profileSections(run *runfile.Run) []section {
 	type dimension struct {
 		label, suffix string
-		of            func(*saved.Row) int
+		of            func(*runfile.Row) int
 		values        []float64
 	}
 	var varying []dimension
 	for _, d := range []dimension{
-		{label: "prompt tokens", suffix: "%d in", of: func(r *saved.Row) int { return r.PromptTokens }},
-		{label: "batch size", suffix: "batch %d", of: func(r *saved.Row) int { return r.Batch }},
-		{label: "output tokens", suffix: "%d out", of: func(r *saved.Row) int { return r.OutputTokens }},
+		{label: "prompt tokens", suffix: "%d in", of: func(r *runfile.Row) int { return r.PromptTokens }},
+		{label: "batch size", suffix: "batch %d", of: func(r *runfile.Row) int { return r.Batch }},
+		{label: "output tokens", suffix: "%d out", of: func(r *runfile.Row) int { return r.OutputTokens }},
 	} {
 		for i := range run.Rows {
 			d.values = append(d.values, float64(d.of(&run.Rows[i])))
@@ -137,7 +137,7 @@ func profileSections(run *saved.Run) []section {
 	if len(varying) == 0 {
 		return nil
 	}
-	plot := func(title string, format func(float64) string, y func(*saved.Row) *float64) chart.Plot {
+	plot := func(title string, format func(float64) string, y func(*runfile.Row) *float64) chart.Plot {
 		p := chart.Plot{Title: title, X: axisThrough(varying[0].label, varying[0].values), Y: chart.Axis{Format: format}}
 		for i := range run.Rows {
 			var parts []string
@@ -157,30 +157,30 @@ func profileSections(run *saved.Run) []section {
 		return p
 	}
 	latency, energy := section{Title: "Mean latency"}, section{Title: "Energy per batch", Caption: "All that the GPUs drew, idle draw included."}
-	for _, figure := range saved.Figures {
-		latency.add(plot(figure.Name, tickSeconds, func(r *saved.Row) *float64 { return mean.value(*figure.Summary(&r.Sample)) }))
+	for _, figure := range runfile.Figures {
+		latency.add(plot(figure.Name, tickSeconds, func(r *runfile.Row) *float64 { return mean.value(*figure.Summary(&r.Sample)) }))
 	}
-	energy.add(plot("J/prompt", tickJoules, func(r *saved.Row) *float64 { return (*float64)(r.PromptJoules) }))
-	energy.add(plot("J/token", tickJoules, func(r *saved.Row) *float64 { return (*float64)(r.TokenJoules) }))
-	energy.add(plot("J/request", tickJoules, func(r *saved.Row) *float64 { return (*float64)(r.RequestJoules) }))
+	energy.add(plot("J/prompt", tickJoules, func(r *runfile.Row) *float64 { return (*float64)(r.PromptJoules) }))
+	energy.add(plot("J/token", tickJoules, func(r *runfile.Row) *float64 { return (*float64)(r.TokenJoules) }))
+	energy.add(plot("J/request", tickJoules, func(r *runfile.Row) *float64 { return (*float64)(r.RequestJoules) }))
 	return []section{latency, energy}
 }
 
 // distributions draws each latency's quantiles, for as many rows or levels as there are colours, the first and last among them.
-func distributions(run *saved.Run) section {
+func distributions(run *runfile.Run) section {
 	const steps = 200
 	var names []string
-	var samples []*saved.Sample
+	var samples []*runfile.Sample
 	for name, sample := range run.Samples() {
 		names, samples = append(names, name), append(samples, sample)
 	}
 	s, shown := section{Title: "Distributions", Caption: "The latency that each share of the successful requests stayed under."}, min(len(samples), chart.Colours)
-	for _, figure := range saved.Figures {
+	for _, figure := range runfile.Figures {
 		p := chart.Plot{
 			Title: figure.Name, Y: chart.Axis{Format: tickSeconds},
 			X: chart.Axis{Label: "share of requests", Format: percent, Ticks: []float64{0, 0.25, 0.5, 0.75, 1}},
 		}
-		if run.Kind == saved.Sweep {
+		if run.Kind == runfile.Sweep {
 			p.Limit, p.LimitLabel = threshold(run.Settings.SLO, figure)
 		}
 		for colour := range shown {

@@ -6,13 +6,15 @@ import (
 	"slices"
 
 	"elanad/internal/measure"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 )
 
 // DescribeComparison sets runs beside their baseline, a table for each row or level.
-func DescribeComparison(baselineFile string, baseline *saved.Run, others []saved.Comparison) *Document {
+func DescribeComparison(baselineFile string, baseline *runfile.Run, others []runfile.Comparison) *Document {
 	d := &Document{Title: "Comparison with A, and the 95% interval of each change"}
-	introduce := func(letter, file string, s *saved.Server) { d.fact(letter, file+": "+s.Model+" on "+describeServer(s)) }
+	introduce := func(letter, file string, s *runfile.Server) {
+		d.fact(letter, file+": "+s.Model+" on "+describeServer(s))
+	}
 	introduce("A", baselineFile, &baseline.Server)
 	columns := []string{"figure", "A"}
 	for i, other := range others {
@@ -45,13 +47,13 @@ func DescribeComparison(baselineFile string, baseline *saved.Run, others []saved
 	return d
 }
 
-func inUnit(value float64, unit saved.Unit) string {
+func inUnit(value float64, unit runfile.Unit) string {
 	switch unit {
-	case saved.Seconds:
+	case runfile.Seconds:
 		return measure.FormatSeconds(value)
-	case saved.Joules:
+	case runfile.Joules:
 		return measure.Joules(value).String()
-	case saved.Ratio:
+	case runfile.Ratio:
 		return percent(value)
 	default:
 		return measure.FormatNumber(value)
@@ -65,14 +67,14 @@ func signed(share float64) string {
 	return fmt.Sprintf("%+.1f%%", 100*share)
 }
 
-func interval(c *saved.Change) string {
+func interval(c *runfile.Change) string {
 	if c.Low == nil {
 		return "too few"
 	}
 	return signed(*c.Low) + " to " + signed(*c.High)
 }
 
-func verdict(c *saved.Change) string {
+func verdict(c *runfile.Change) string {
 	switch {
 	case c.Regressed:
 		return "REGRESSED"

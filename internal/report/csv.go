@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"elanad/internal/measure"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 )
 
 // record is one line of CSV with the names of its cells, which are the JSON fields' names.
@@ -43,7 +43,7 @@ func (r *record) summary(name string, s *measure.Summary) {
 	}
 }
 
-func (r *record) sample(s *saved.Sample) {
+func (r *record) sample(s *runfile.Sample) {
 	r.summary("ttft", s.TTFT)
 	r.summary("tpot", s.TPOT)
 	r.summary("ttlt", s.TTLT)
@@ -68,7 +68,7 @@ func writeRecords(w io.Writer, records func(yield func(*record))) error {
 }
 
 // CSV writes a line for each row or level, in seconds, joules and watts.
-func CSV(w io.Writer, run *saved.Run) error {
+func CSV(w io.Writer, run *runfile.Run) error {
 	return writeRecords(w, func(yield func(*record)) {
 		for i := range run.Rows {
 			row, r := &run.Rows[i], &record{}
@@ -91,7 +91,7 @@ func CSV(w io.Writer, run *saved.Run) error {
 	})
 }
 
-func levelRecord(model string, l *saved.Level) *record {
+func levelRecord(model string, l *runfile.Level) *record {
 	r := &record{}
 	r.text("model", model)
 	figure(r, "concurrency", nonzero(l.Concurrency))
@@ -114,7 +114,7 @@ func levelRecord(model string, l *saved.Level) *record {
 }
 
 // RequestsCSV writes a line for each request.
-func RequestsCSV(w io.Writer, run *saved.Run) error {
+func RequestsCSV(w io.Writer, run *runfile.Run) error {
 	return writeRecords(w, func(yield func(*record)) {
 		for name, sample := range run.Samples() {
 			for _, q := range sample.Requests {

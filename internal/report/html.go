@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"elanad/internal/chart"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 )
 
 var (
@@ -17,7 +17,7 @@ var (
 )
 
 // HTML writes a run as one page that needs no other file, and runs no script.
-func HTML(w io.Writer, run *saved.Run) error {
+func HTML(w io.Writer, run *runfile.Run) error {
 	page, err := template.New("").Funcs(template.FuncMap{"ordinal": func(i int) int { return i + 1 }}).Parse(pageSource)
 	if err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 	"elanad/test/harness"
 )
 
@@ -20,9 +20,9 @@ func render(t *testing.T, write func(io.Writer) error) string {
 	return out.String()
 }
 
-func fixtures(t testing.TB) (runs []*saved.Run) {
+func fixtures(t testing.TB) (runs []*runfile.Run) {
 	for _, name := range []string{"profile", "sweep"} {
-		run, err := saved.Read("../saved/testdata/v1-" + name + ".json")
+		run, err := runfile.Read("../runfile/testdata/v1-" + name + ".json")
 		harness.Must(t, err)
 		runs = append(runs, run)
 	}
@@ -31,9 +31,9 @@ func fixtures(t testing.TB) (runs []*saved.Run) {
 
 func TestTablesFitATerminal(t *testing.T) {
 	for i, run := range fixtures(t) {
-		comparison, err := saved.Compare(run, run)
+		comparison, err := runfile.Compare(run, run)
 		harness.Must(t, err)
-		text := render(t, Describe(run).Text) + render(t, DescribeComparison("a", run, slices.Repeat([]saved.Comparison{comparison}, 4)).Text)
+		text := render(t, Describe(run).Text) + render(t, DescribeComparison("a", run, slices.Repeat([]runfile.Comparison{comparison}, 4)).Text)
 		for line := range strings.SplitSeq(text, "\n") {
 			if utf8.RuneCountInString(line) > width {
 				t.Errorf("too wide: %s", line)
@@ -80,9 +80,9 @@ func FuzzAnEditedRun(f *testing.F) {
 	field := regexp.MustCompile(`("\w+":\s*)(-?[\d.e-]+|"[^"]*"|\{[^{}]*\}|\[[^\[\]]*\])`)
 	intact := fixtures(f)
 	f.Fuzz(func(t *testing.T, sweep bool, at uint16, value string, everywhere bool) {
-		original := "internal/saved/testdata/v1-profile.json"
+		original := "internal/runfile/testdata/v1-profile.json"
 		if sweep {
-			original = "internal/saved/testdata/v1-sweep.json"
+			original = "internal/runfile/testdata/v1-sweep.json"
 		}
 		text := harness.Read(t, original)
 		fields := field.FindAllStringSubmatch(text, -1)
@@ -92,15 +92,15 @@ func FuzzAnEditedRun(f *testing.F) {
 				text = strings.Replace(text, one[0], one[1]+value, 1)
 			}
 		}
-		run, err := saved.Read(harness.Write(t, t.TempDir(), "run.json", text))
+		run, err := runfile.Read(harness.Write(t, t.TempDir(), "run.json", text))
 		if err != nil {
 			return
 		}
 		harness.Must(t, errors.Join(Describe(run).Text(io.Discard), CSV(io.Discard, run), RequestsCSV(io.Discard, run), HTML(io.Discard, run)))
 		for _, other := range intact {
-			if comparison, err := saved.Compare(run, other); err == nil {
+			if comparison, err := runfile.Compare(run, other); err == nil {
 				comparison.Gate(0.1)
-				harness.Must(t, DescribeComparison("a", run, []saved.Comparison{comparison}).Text(io.Discard))
+				harness.Must(t, DescribeComparison("a", run, []runfile.Comparison{comparison}).Text(io.Discard))
 			}
 		}
 	})

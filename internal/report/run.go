@@ -8,24 +8,24 @@ import (
 	"strings"
 
 	"elanad/internal/measure"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 )
 
 const unknown = measure.Unknown
 
 // Describe makes a report of a run.
-func Describe(run *saved.Run) *Document {
-	d := &Document{Title: fmt.Sprintf("%s of %s", map[saved.Kind]string{saved.Profile: "Profile", saved.Sweep: "Load sweep"}[run.Kind], run.Server.Model)}
+func Describe(run *runfile.Run) *Document {
+	d := &Document{Title: fmt.Sprintf("%s of %s", map[runfile.Kind]string{runfile.Profile: "Profile", runfile.Sweep: "Load sweep"}[run.Kind], run.Server.Model)}
 	d.fact("server", describeServer(&run.Server))
 	if run.Server.GPUs > 0 {
 		d.fact("GPUs", fmt.Sprintf("%d x %s; energy by the %s method", run.Server.GPUs, run.Server.GPUModel, run.Settings.EnergyMethod))
 	}
 	d.fact("workload", describeWorkload(run))
-	if limits := saved.DescribeSLO(run.Settings.SLO); limits != "" && run.Kind == saved.Sweep {
+	if limits := runfile.DescribeSLO(run.Settings.SLO); limits != "" && run.Kind == runfile.Sweep {
 		d.fact("SLO", fmt.Sprintf("%s, for %.6g%% of requests", limits, 100*run.Settings.SLO.Objective))
 	}
 	d.fact("measured", run.Started.Format("2006-01-02 15:04 MST")+", by elanad "+run.Version)
-	if run.Kind == saved.Profile {
+	if run.Kind == runfile.Profile {
 		describeProfile(d, run)
 	} else {
 		describeSweep(d, run)
@@ -34,11 +34,11 @@ func Describe(run *saved.Run) *Document {
 	return d
 }
 
-func describeServer(s *saved.Server) string {
+func describeServer(s *runfile.Server) string {
 	return fmt.Sprintf("%s at %s (%s)", strings.TrimSpace(s.Kind+" "+s.Version), s.URL, s.API)
 }
 
-func describeWorkload(run *saved.Run) string {
+func describeWorkload(run *runfile.Run) string {
 	s := &run.Settings
 	text := s.PromptTokens + " tokens in"
 	if s.PromptsDigest != "" {
@@ -47,7 +47,7 @@ func describeWorkload(run *saved.Run) string {
 	if text += ", " + s.OutputTokens + " out"; s.PrefixCache == "hit" {
 		text += ", from the prefix cache"
 	}
-	if run.Kind == saved.Profile {
+	if run.Kind == runfile.Profile {
 		return text + fmt.Sprintf("; runs: %d for TTFT, %d for TPOT, %d for TTLT", s.Runs.TTFT, s.Runs.TPOT, s.Runs.TTLT)
 	}
 	if text += "; " + measure.Trim(measure.FormatSeconds(s.DurationSeconds)) + " a level"; s.Arrivals != "" {
@@ -57,7 +57,7 @@ func describeWorkload(run *saved.Run) string {
 }
 
 // warn says each thing once, with the rows or levels that it holds for.
-func warn(d *Document, run *saved.Run) {
+func warn(d *Document, run *runfile.Run) {
 	if run.Interrupted {
 		d.Warnings = append(d.Warnings, "the run was cut short; this is what had finished")
 	}
@@ -107,7 +107,7 @@ func warn(d *Document, run *saved.Run) {
 	}
 }
 
-func describeFailures(s *saved.Sample) string {
+func describeFailures(s *runfile.Sample) string {
 	var causes []string
 	for _, outcome := range slices.Sorted(maps.Keys(s.Failures)) {
 		causes = append(causes, fmt.Sprint(s.Failures[outcome], " ", outcome))
@@ -137,7 +137,7 @@ func (s statistic) value(summary *measure.Summary) *float64 {
 
 func (s statistic) show(summary *measure.Summary) string { return seconds(s.value(summary)) }
 
-func describeProfile(d *Document, run *saved.Run) {
+func describeProfile(d *Document, run *runfile.Run) {
 	keys := []string{"prompt", "output", "batch"}
 	elana := Table{Title: "Mean latency, and energy per batch", Columns: slices.Concat(keys, []string{"TTFT", "J/prompt", "TPOT", "J/token", "TTLT", "J/request"})}
 	each := Table{Title: "Energy per sequence", Columns: slices.Concat(keys, []string{"J/prompt", "J/token", "J/request"})}
@@ -155,7 +155,7 @@ func describeProfile(d *Document, run *saved.Run) {
 		elana.Title = "Mean latency"
 	}
 	d.add(elana, len(keys))
-	if slices.ContainsFunc(run.Rows, func(r saved.Row) bool { return r.Batch > 1 }) {
+	if slices.ContainsFunc(run.Rows, func(r runfile.Row) bool { return r.Batch > 1 }) {
 		d.add(each, len(keys))
 	}
 	d.add(spread, len(keys))

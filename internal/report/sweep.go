@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"elanad/internal/measure"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 )
 
 func number(value *float64) string { return measure.Show(value, measure.FormatNumber) }
@@ -24,15 +24,15 @@ func samples(s *measure.Summary) string {
 	return count(s.Count)
 }
 
-func levelHeading(run *saved.Run) string {
+func levelHeading(run *runfile.Run) string {
 	if run.Levels[0].Rate > 0 {
 		return "requests/s sent"
 	}
 	return "concurrency"
 }
 
-func describeSweep(d *Document, run *saved.Run) {
-	table := func(title string, columns []string, cells func(*saved.Level) []string) {
+func describeSweep(d *Document, run *runfile.Run) {
+	table := func(title string, columns []string, cells func(*runfile.Level) []string) {
 		t := Table{Title: title, Columns: append([]string{levelHeading(run)}, columns...)}
 		for i := range run.Levels {
 			l := &run.Levels[i]
@@ -42,7 +42,7 @@ func describeSweep(d *Document, run *saved.Run) {
 		}
 		d.add(t, 1)
 	}
-	table("Throughput", []string{"requests/s", "tokens/s", "per user", "per GPU", "good tokens/s", "met SLO", "failures"}, func(l *saved.Level) []string {
+	table("Throughput", []string{"requests/s", "tokens/s", "per user", "per GPU", "good tokens/s", "met SLO", "failures"}, func(l *runfile.Level) []string {
 		return []string{
 			number(&l.RequestsPerSecond), number(&l.TokensPerSecond), number(l.TokensPerUser), number(l.TokensPerGPU),
 			number(&l.GoodTokensPerSecond), measure.Show(l.MetShare, percent), describeFailures(&l.Sample),
@@ -55,24 +55,24 @@ func describeSweep(d *Document, run *saved.Run) {
 		return cells
 	}
 	table("Time to the first token, and to the last", []string{"TTFT p50", "p90", "p95", "p99", "TTLT p50", "p90", "p95", "p99", "samples"},
-		func(l *saved.Level) []string { return append(quantiles(l.TTFT, l.TTLT), samples(l.TTFT)) })
+		func(l *runfile.Level) []string { return append(quantiles(l.TTFT, l.TTLT), samples(l.TTFT)) })
 	table("Time per token, and between chunks", []string{"TPOT p50", "p90", "p95", "p99", "gap p50", "p90", "p95", "p99"},
-		func(l *saved.Level) []string { return quantiles(l.TPOT, l.ChunkGap) })
+		func(l *runfile.Level) []string { return quantiles(l.TPOT, l.ChunkGap) })
 	title := "Energy and cost"
 	if priced := run.Levels[0].CostPerHour != nil; run.Server.GPUs == 0 {
 		title = "Cost"
 	} else if !priced {
 		title = "Energy"
 	}
-	table(title, []string{"power", "J/token", "J/good token", "cost/hour", "cost/million tokens"}, func(l *saved.Level) []string {
+	table(title, []string{"power", "J/token", "J/good token", "cost/hour", "cost/million tokens"}, func(l *runfile.Level) []string {
 		return []string{measure.Show(l.Watts, measure.Watts.String), joules(l.TokenJoules), joules(l.GoodTokenJoules), number(l.CostPerHour), number(l.CostPerMillion)}
 	})
 	highlight(d, run)
 	suggestSLO(d, run)
 }
 
-func highlight(d *Document, run *saved.Run) {
-	add := func(name string, l *saved.Level, detail func() string, none string) {
+func highlight(d *Document, run *runfile.Run) {
+	add := func(name string, l *runfile.Level, detail func() string, none string) {
 		if l != nil {
 			d.Highlights = append(d.Highlights, Highlight{name, l.Name(), detail()})
 		} else if none != "" {
@@ -89,7 +89,7 @@ func highlight(d *Document, run *saved.Run) {
 	add("Least energy", run.LeastEnergy, func() string { return joules(run.LeastEnergy.TokenJoules) + " a token, within the SLO" }, "")
 }
 
-func suggestSLO(d *Document, run *saved.Run) {
+func suggestSLO(d *Document, run *runfile.Run) {
 	at := run.OperatingPoint()
 	if run.SuggestedSLO == nil || at == nil {
 		return

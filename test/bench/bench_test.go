@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"elanad/internal/measure"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 	h "elanad/test/harness"
 )
 
@@ -95,7 +95,7 @@ func TestStreams(t *testing.T) {
 	for _, streams := range []int{500, 5000} {
 		s = serve(t, 50*ms, time.Duration(streams)*20*ms/500) // the same chunks a second, which the server can keep up
 		out, cpu, peak := cost(t, elanad(fmt.Sprintf("sweep --json --concurrency %d --duration 8s --prompt-tokens 64 --output-tokens %d --url %s", streams, 50_000/streams, s.url)))
-		var run saved.Run
+		var run runfile.Run
 		h.Must(t, json.Unmarshal([]byte(out), &run))
 		var ttfts []float64
 		for _, did := range s.last(math.MaxInt) {

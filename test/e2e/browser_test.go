@@ -135,7 +135,7 @@ func TestReportsInABrowser(t *testing.T) {
 	b := openBrowser(t)
 	for _, kind := range []string{"profile", "sweep"} {
 		page := filepath.Join(t.TempDir(), "report.html")
-		h.Output(t, h.Elanad("report", filepath.Join(h.Root(), "internal/saved/testdata/v1-"+kind+".json"), "--out", page))
+		h.Output(t, h.Elanad("report", filepath.Join(h.Root(), "internal/runfile/testdata/v1-"+kind+".json"), "--out", page))
 		do(b, chromedp.Navigate("file://"+page))
 		b.await(`[...document.querySelectorAll(".plot .line")].filter(line => line.getBoundingClientRect().width > 20).length >= 8`)
 		b.look(kind, "file://"+page)

@@ -22,7 +22,7 @@ import (
 	"testing"
 
 	"elanad/internal/measure"
-	"elanad/internal/saved"
+	"elanad/internal/runfile"
 	h "elanad/test/harness"
 )
 
@@ -101,7 +101,7 @@ func TestLlamaCpp(t *testing.T) {
 		for _, command := range []string{"profile --prompt-tokens 64,256 --batch 1,2 --runs 3", "sweep --concurrency 1,2 --duration 2s --slo-ttft 10s"} {
 			file := filepath.Join(t.TempDir(), "run.json")
 			h.Contains(t, h.Output(t, h.Elanad(strings.Fields(command+" --output-tokens 8 --url "+server+" --out "+file)...)), "of tiny", "TTFT p50")
-			run, err := saved.Read(file)
+			run, err := runfile.Read(file)
 			h.Must(t, err)
 			for name, sample := range run.Samples() {
 				if sample.Failed() > 0 || sample.TTLT == nil || sample.Load != measure.Idle {

@@ -1,5 +1,5 @@
-// Package saved is the record of a profile or a sweep: its file format, and what can be concluded from it.
-package saved
+// Package runfile is the record of a profile or a sweep: its file format, and what can be concluded from it.
+package runfile
 
 import (
 	"fmt"

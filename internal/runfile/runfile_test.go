@@ -1,4 +1,4 @@
-package saved
+package runfile
 
 import (
 	"bytes"
@@ -19,14 +19,14 @@ func TestFormatOneOpensWhole(t *testing.T) {
 		run, err := Read("testdata/" + name)
 		harness.Must(t, err)
 		var again bytes.Buffer
-		if harness.Must(t, run.Encode(&again)); again.String() != harness.Read(t, "internal/saved/testdata/"+name) {
+		if harness.Must(t, run.Encode(&again)); again.String() != harness.Read(t, "internal/runfile/testdata/"+name) {
 			t.Errorf("%s loses or changes something when it is read", name)
 		}
 	}
 }
 
 func TestBadFilesGetAClearError(t *testing.T) {
-	whole := harness.Read(t, "internal/saved/testdata/v1-sweep.json")
+	whole := harness.Read(t, "internal/runfile/testdata/v1-sweep.json")
 	for text, want := range map[string]string{
 		"": "is empty", whole[:500]: "cut short", "probes: []": "no saved run", `{"schema":1,"result":"ok"}`: "not a run", "[1]": "not a run",
 		`{"schema":2,"kind":"future"}`: "format version 2", `{"schema":1,"kind":"sweep"}`: "no results", whole + whole: "more after",

@@ -1,4 +1,4 @@
-package saved
+package runfile
 
 import (
 	"cmp"

@@ -2,7 +2,7 @@
 
 // The gate's simulation has one goroutine, and takes seven times as long under the race detector.
 
-package saved
+package runfile
 
 import (
 	"math/rand/v2"
