@@ -29,7 +29,7 @@ demo: build
 # The dashboards lie outside their generator's module, where Go's test cache does not see them change.
 test:
 	go test -race ./...
-	go test -run Gate ./internal/runfile
+	go test -run Gate ./internal/analysis
 	go -C dashboards/generate test -count=1 ./...
 
 e2e:

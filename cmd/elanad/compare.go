@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"elanad/internal/analysis"
 	"elanad/internal/config"
 	"elanad/internal/report"
 	"elanad/internal/runfile"
@@ -31,26 +32,27 @@ func (c *compareCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	comparisons, regressed, untold := make([]runfile.Comparison, len(c.Others)), 0, 0
+	comparisons, regressed, untold := make([]analysis.Comparison, len(c.Others)), 0, 0
 	for i, file := range c.Others {
 		run, err := runfile.Read(file)
 		if err != nil {
 			return err
 		}
-		if comparisons[i], err = runfile.Compare(baseline, run); err != nil {
+		if comparisons[i], err = analysis.Compare(baseline, run); err != nil {
 			return fmt.Errorf("%s: %w", file, err)
 		}
 		if comparisons[i].File = file; c.FailOnRegression > 0 {
 			certain, uncertain := comparisons[i].Gate(float64(c.FailOnRegression))
-			regressed, untold = regressed+certain, untold+uncertain
+			regressed += certain
+			untold += uncertain
 		}
 	}
 	switch document := report.DescribeComparison(c.Baseline, baseline, comparisons); {
 	case c.JSON || c.Format == "json":
 		err = json.NewEncoder(os.Stdout).Encode(struct {
-			Schema      int                  `json:"schema"`
-			Baseline    string               `json:"baseline"`
-			Comparisons []runfile.Comparison `json:"comparisons"`
+			Schema      int                   `json:"schema"`
+			Baseline    string                `json:"baseline"`
+			Comparisons []analysis.Comparison `json:"comparisons"`
 		}{report.Schema, c.Baseline, comparisons})
 	case c.Format == "markdown":
 		err = document.Markdown(os.Stdout)
@@ -63,7 +65,8 @@ func (c *compareCommand) Run() error {
 	case regressed > 0:
 		return fmt.Errorf("figures that regressed by more than %.4g%%: %d", limit, regressed)
 	case untold > 0: // a gate that cannot see must not pass
-		return fmt.Errorf("figures that are worse by more than %.4g%%, with too few requests to rule out noise: %d; save longer runs with --out", limit, untold)
+		return fmt.Errorf("figures that are worse by more than %.4g%%, with too few requests to rule out noise: %d; "+
+			"save longer runs with --out", limit, untold)
 	}
 	return nil
 }

@@ -7,7 +7,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
+
+	"elanad/internal/bench"
+	"elanad/internal/engine"
+	"elanad/internal/protocol"
+	"elanad/internal/report"
 
 	"github.com/alecthomas/kong"
 )
@@ -33,6 +39,16 @@ var errReported = errors.New("already reported")
 // usageError is a mistake on the command line.
 type usageError struct{ error }
 
+// choices gives the flags' help and enums their values, from the lists that hold them.
+func choices() kong.Vars {
+	return kong.Vars{
+		"apis":     strings.Join(protocol.Names(), ", "),
+		"servers":  strings.Join(engine.Names(), ", "),
+		"formats":  strings.Join(report.FormatNames(), ", "),
+		"arrivals": strings.Join(bench.ArrivalNames(), ", "),
+	}
+}
+
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
@@ -41,10 +57,13 @@ func run(args []string) int {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	parser := kong.Must(&commands{}, kong.Name("elanad"), kong.BindTo(ctx, (*context.Context)(nil)),
+		choices(),
 		kong.Description("Measures the latency and energy of LLM servers."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}))
 	if len(args) == 0 {
-		parser.Stdout, parser.Exit, args = os.Stderr, func(int) { os.Exit(exitUsage) }, []string{"--help"}
+		parser.Stdout = os.Stderr
+		parser.Exit = func(int) { os.Exit(exitUsage) }
+		args = []string{"--help"}
 	} else if args[0] == "--version" {
 		args[0] = "version"
 	}

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 
+	"elanad/internal/analysis"
 	"elanad/internal/measure"
 	"elanad/internal/nvml"
 	"elanad/internal/runfile"
@@ -225,7 +226,7 @@ func TestCompareAsAGate(t *testing.T) {
 	for i := range run.Levels[1].Requests {
 		*run.Levels[1].Requests[i].TPOT *= 3
 	}
-	run.Levels[1].Summarize()
+	analysis.Summarize(&run.Levels[1].Sample)
 	after := filepath.Join(t.TempDir(), "after.json")
 	h.Must(t, runfile.WriteFile(after, run.Encode))
 	h.Output(t, h.Elanad("compare", "--fail-on-regression", "10%", before, before))

@@ -48,26 +48,26 @@ func (c *probeCommand) Run(ctx context.Context) error {
 	allGood, advised := true, ""
 	var next time.Time
 	for i := 0; i < c.Count && wait.Until(ctx, next); i++ {
-		result, began := c.measure(ctx, prober, i == 0, log)
+		record, began := c.measure(ctx, prober, i == 0, log)
 		if ctx.Err() != nil {
 			break
 		}
 		gpus, advice := prober.GPUs(ctx)
-		if advice != "" && advice != advised && result.Outcome == measure.OK {
+		if advice != "" && advice != advised && record.Outcome == measure.OK {
 			advised = advice
 			log.Info("no energy figures: " + advice)
 		}
 		if table.Energy = table.Energy || i == 0 && len(gpus) > 0; c.JSON {
-			err = report.ProbeLine(os.Stdout, &result)
+			err = report.ProbeLine(os.Stdout, record)
 		} else {
-			err = table.Add(&result)
+			err = table.Add(record)
 		}
 		if err != nil {
 			return err
 		}
-		allGood, next = allGood && result.Outcome == measure.OK, began.Add(time.Duration(c.Interval))
-		if resume := time.Now().Add(result.RetryAfter); result.RetryAfter > 0 && resume.After(next) && i+1 < c.Count {
-			log.Warn("waiting as the server asks", zap.Duration("for", result.RetryAfter))
+		allGood, next = allGood && record.Outcome == measure.OK, began.Add(time.Duration(c.Interval))
+		if resume := time.Now().Add(record.RetryAfter); record.RetryAfter > 0 && resume.After(next) && i+1 < c.Count {
+			log.Warn("waiting as the server asks", zap.Duration("for", record.RetryAfter))
 			next = resume
 		}
 	}
@@ -81,19 +81,20 @@ func (c *probeCommand) Run(ctx context.Context) error {
 }
 
 // measure also says when the probe itself began.
-func (c *probeCommand) measure(ctx context.Context, prober *probe.Prober, first bool, log *zap.Logger) (measure.Result, time.Time) {
-	began := time.Now()
-	if failure := prober.Identify(ctx); failure != nil {
-		return prober.Failed(failure), began
-	}
-	if first {
-		if failure := prober.WarmUp(ctx, c.Warmup, 0); failure != nil {
-			if failure.RetryAfter > 0 { // another request now is what the server asked not to get
-				return *failure, began
-			}
-			log.Debug("the warm-up failed", zap.String("error", failure.Error))
+func (c *probeCommand) measure(
+	ctx context.Context, prober *probe.Prober, first bool, log *zap.Logger,
+) (record *measure.Record, began time.Time) {
+	began = time.Now()
+	plan := probe.Plan{OnWarmedUp: func(last *measure.Record) bool {
+		if last.Outcome != measure.OK {
+			log.Debug("the warm-up failed", zap.String("error", last.Error))
 		}
 		began = time.Now()
+		return last.RetryAfter == 0 // another request now is what the server asked not to get
+	}}
+	if first {
+		plan.WarmUps = c.Warmup
 	}
-	return prober.Probe(ctx, 0), began
+	record, _ = prober.Probe(ctx, plan)
+	return record, began
 }

@@ -9,8 +9,8 @@ import (
 
 	"elanad/internal/bench"
 	"elanad/internal/config"
-	"elanad/internal/probe"
 	"elanad/internal/runfile"
+	"elanad/internal/workload"
 )
 
 // The paper's numbers of runs.
@@ -46,7 +46,7 @@ func (c *profileCommand) Run(ctx context.Context) error {
 	run := bench.NewRun(runfile.Profile, version(), &p)
 	run.Settings.Runs = grid.Runs
 	grid.Outputs, run.Settings.OutputTokens = ranges(outputs)
-	if grid.Prompts = []probe.Range{{}}; len(p.Target.Prompts) == 0 {
+	if grid.Prompts = []workload.Range{{}}; len(p.Target.Workload.Prompts) == 0 {
 		grid.Prompts, run.Settings.PromptTokens = ranges(prompts)
 	}
 	err = c.measure(ctx, p, run, func(b *bench.Bench) error { return b.Profile(ctx, grid) })
@@ -64,10 +64,10 @@ func ascending(lengths []config.Tokens) []config.Tokens {
 	return slices.Compact(slices.SortedFunc(slices.Values(lengths), func(a, b config.Tokens) int { return cmp.Or(a.Min-b.Min, a.Max-b.Max) }))
 }
 
-func ranges(lengths []config.Tokens) (all []probe.Range, written string) {
+func ranges(lengths []config.Tokens) (all []workload.Range, written string) {
 	var texts []string
 	for _, l := range lengths {
-		all, texts = append(all, probe.Range(l)), append(texts, l.String())
+		all, texts = append(all, workload.Range(l)), append(texts, l.String())
 	}
 	return all, strings.Join(texts, ", ")
 }

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"elanad/internal/report"
 	"elanad/internal/runfile"
@@ -15,12 +12,10 @@ import (
 
 type reportCommand struct {
 	File   string `arg:"" help:"A run that profile or sweep saved with --out."`
-	Format string `enum:",table,markdown,csv,requests-csv,html,json" default:"" placeholder:"NAME" help:"table, markdown, csv, requests-csv, html or json. The default follows the ending of --out, or is table."`
+	Format string `enum:",${formats}" default:"" placeholder:"NAME" help:"One of ${formats}. The default follows the ending of --out, or is table."`
 	JSON   bool   `help:"The same as --format json."`
 	Out    string `placeholder:"FILE" help:"Write here, not to standard output."`
 }
-
-var formatByEnding = map[string]string{".md": "markdown", ".csv": "csv", ".html": "html", ".htm": "html", ".json": "json"}
 
 func (c *reportCommand) Run() error {
 	run, err := runfile.Read(c.File)
@@ -30,14 +25,7 @@ func (c *reportCommand) Run() error {
 	if c.JSON {
 		c.Format = "json"
 	}
-	write := map[string]func(io.Writer) error{
-		"table":        report.Describe(run).Text,
-		"markdown":     report.Describe(run).Markdown,
-		"csv":          func(w io.Writer) error { return report.CSV(w, run) },
-		"requests-csv": func(w io.Writer) error { return report.RequestsCSV(w, run) },
-		"html":         func(w io.Writer) error { return report.HTML(w, run) },
-		"json":         run.Brief().Encode,
-	}[cmp.Or(c.Format, formatByEnding[strings.ToLower(filepath.Ext(c.Out))], "table")]
+	write := func(w io.Writer) error { return report.FormatFor(c.Format, c.Out).Write(w, run) }
 	if c.Out == "" {
 		return write(os.Stdout)
 	}

@@ -21,6 +21,8 @@ import (
 
 	"elanad/internal/daemon"
 	"elanad/internal/exporter"
+	"elanad/internal/history"
+	"elanad/internal/sink"
 	"elanad/internal/wait"
 	"elanad/internal/web"
 )
@@ -42,15 +44,34 @@ type service struct {
 }
 
 func newService(flags webFlags, options daemon.Options) *service {
-	options.Exporter = exporter.New(version(), options.Host.Power.Snapshots)
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(options.Exporter, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	gpus := options.Host.Power.Snapshots
+	metrics := &exporter.Exporter{Version: version(), GPUs: gpus}
+	recent := &history.History{}
+	// Every output of the daemon is listed here.
+	options.Sink = sink.All{
+		metrics,
+		recent,
+		sink.Log{Logger: options.Log},
+	}
 	d := daemon.New(options)
-	site := &web.Site{Version: version(), Metrics: registry, State: d.State, Config: d.Config, Log: slog.New(zapslog.NewHandler(options.Log.Core()))}
+	metrics.Status = d.Status
+
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(metrics, collectors.NewGoCollector())
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	site := &web.Site{
+		Version: version(),
+		Metrics: registry,
+		Probes:  recent.Snapshot,
+		GPUs:    gpus,
+		Status:  d.Status,
+		Config:  d.Config,
+		Log:     slog.New(zapslog.NewHandler(options.Log.Core())),
+	}
 	if flags.EnableLifecycle {
 		site.Reload = d.Reload
 	}
-	return &service{flags, d, site}
+	return &service{flags: flags, daemon: d, site: site}
 }
 
 // run serves until the context ends, with one more task beside it.

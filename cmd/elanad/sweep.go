@@ -15,7 +15,7 @@ import (
 type sweepCommand struct {
 	Concurrency    []int           `xor:"load" placeholder:"N" help:"Levels of requests in flight (closed loop). With no levels, it searches."`
 	Rate           []float64       `xor:"load" placeholder:"N" help:"Levels of requests a second (open loop)."`
-	Arrivals       string          `default:"poisson" enum:"poisson,constant" help:"How a rate is spread: one of ${enum}."`
+	Arrivals       string          `default:"poisson" enum:"${arrivals}" help:"How a rate is spread: one of ${enum}."`
 	Duration       config.Duration `default:"30s" help:"The measuring window of each level."`
 	WarmupDuration config.Duration `placeholder:"TIME" help:"The load before each window (a fifth of it, or 1.5 requests' time)."`
 	MaxConcurrency int             `default:"1024" help:"Bounds the search, and the requests in flight at a rate."`
@@ -29,8 +29,11 @@ func (c *sweepCommand) Validate() error {
 		return errors.New("--duration must be at least 10ms")
 	}
 	return cmp.Or(
-		checkList("--concurrency", c.Concurrency, 1, maxStreams), checkList("--rate", c.Rate, 0.001, maxStreams),
-		checkList("--max-concurrency", []int{c.MaxConcurrency}, 1, maxStreams), checkList("--price-per-hour", []float64{c.PricePerHour}, 0, 1e9))
+		checkList("--concurrency", c.Concurrency, 1, maxStreams),
+		checkList("--rate", c.Rate, 0.001, maxStreams),
+		checkList("--max-concurrency", []int{c.MaxConcurrency}, 1, maxStreams),
+		checkList("--price-per-hour", []float64{c.PricePerHour}, 0, 1e9),
+	)
 }
 
 func (c *sweepCommand) Run(ctx context.Context) error {
@@ -45,8 +48,22 @@ func (c *sweepCommand) Run(ctx context.Context) error {
 	}
 	return c.measure(ctx, p, run, func(b *bench.Bench) error {
 		return b.Sweep(ctx, bench.Plan{
-			Concurrency: slices.Sorted(slices.Values(c.Concurrency)), Rates: slices.Sorted(slices.Values(c.Rate)), Poisson: c.Arrivals == "poisson",
-			Duration: time.Duration(c.Duration), WarmUp: time.Duration(c.WarmupDuration), MaxConcurrency: c.MaxConcurrency,
+			Levels:         c.levels(),
+			Duration:       time.Duration(c.Duration),
+			WarmUp:         time.Duration(c.WarmupDuration),
+			MaxConcurrency: c.MaxConcurrency,
 		})
 	})
+}
+
+// levels is in rising order.
+func (c *sweepCommand) levels() (levels []bench.Pacer) {
+	for _, concurrency := range slices.Sorted(slices.Values(c.Concurrency)) {
+		levels = append(levels, bench.ClosedLoop(concurrency))
+	}
+	arrival := bench.Arrivals[slices.Index(bench.ArrivalNames(), c.Arrivals)] // the flag's enum has checked it
+	for _, rate := range slices.Sorted(slices.Values(c.Rate)) {
+		levels = append(levels, arrival.At(rate))
+	}
+	return levels
 }

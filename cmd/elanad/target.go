@@ -17,9 +17,9 @@ import (
 // targetFlags mirror the keys of a probe in the configuration file.
 type targetFlags struct {
 	URL          string `placeholder:"URL" help:"The server, such as http://127.0.0.1:8000."`
-	API          string `placeholder:"NAME" help:"openai-chat (default), openai-completions, openai-responses, ollama, anthropic or gemini."`
+	API          string `placeholder:"NAME" help:"One of ${apis}; the first is the default."`
 	Model        string `placeholder:"NAME" help:"Optional where the server lists exactly one."`
-	Server       string `placeholder:"NAME" help:"auto (default), vllm, sglang, tgi, tensorrt-llm, llama.cpp, ollama or generic."`
+	Server       string `placeholder:"NAME" help:"auto (default), or one of ${servers}."`
 	MetricsURL   string `placeholder:"URL" help:"The server's own metrics, if not in the usual place; or none."`
 	APIKeyFile   string `placeholder:"FILE" help:"Holds the API key, and is read for each request."`
 	APIKeyEnv    string `placeholder:"NAME" help:"The environment variable that holds the API key."`

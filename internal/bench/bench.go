@@ -13,7 +13,7 @@ import (
 	"elanad/internal/measure"
 	"elanad/internal/probe"
 	"elanad/internal/runfile"
-	"elanad/internal/wire"
+	"elanad/internal/secret"
 )
 
 // Bench is what a profile and a sweep share.
@@ -32,17 +32,22 @@ type Bench struct {
 // NewRun records what is about to be measured.
 func NewRun(kind runfile.Kind, version string, p *config.Probe) *runfile.Run {
 	s := runfile.Settings{
-		OutputTokens: p.Spec.OutputTokens.String(), PrefixCache: p.Spec.PrefixCache, EnergyMethod: p.Spec.EnergyMethod,
-		TimeoutSeconds: p.Target.Timeout.Seconds(), SLO: p.SLO, Price: p.Spec.Price, ExtraBodyDigest: digest(p.Target.ExtraBody),
+		OutputTokens:    p.Spec.OutputTokens.String(),
+		PrefixCache:     p.Spec.PrefixCache,
+		EnergyMethod:    p.Spec.EnergyMethod,
+		TimeoutSeconds:  p.Target.Timeout.Seconds(),
+		SLO:             p.SLO,
+		Price:           p.Spec.Price,
+		ExtraBodyDigest: digest(p.Target.ExtraBody),
 	}
-	if len(p.Target.Prompts) == 0 {
+	if len(p.Target.Workload.Prompts) == 0 {
 		s.PromptTokens = p.Spec.PromptTokens.String()
-	} else if prompts, err := json.Marshal(p.Target.Prompts); err == nil {
+	} else if prompts, err := json.Marshal(p.Target.Workload.Prompts); err == nil {
 		s.PromptsDigest = digest(prompts)
 	}
 	return &runfile.Run{
 		Schema: runfile.Schema, Kind: kind, Version: version, Started: time.Now(), Settings: s,
-		Server: runfile.Server{URL: wire.RedactURL(p.Target.Endpoint.Base()), API: p.Spec.API},
+		Server: runfile.Server{URL: secret.RedactURL(p.Target.Endpoint.Base()), API: p.Spec.API},
 	}
 }
 
@@ -57,29 +62,29 @@ func digest(data []byte) string {
 // connect finds the server and warms it up, so that a mistake shows before any load is sent.
 func (b *Bench) connect(ctx context.Context, target probe.Target) (*probe.Prober, error) {
 	prober := probe.New(target, b.Host)
-	if failure := prober.Identify(ctx); failure != nil {
-		return nil, fmt.Errorf("looking up the model: %w", failure)
-	}
-	if failure := prober.WarmUp(ctx, 1, 0); failure != nil {
+	switch failure, step := prober.Prepare(ctx, probe.Plan{WarmUps: 1}); step {
+	case probe.Identifying:
+		return nil, fmt.Errorf("looking up the model: %s", failure.Error)
+	case probe.WarmingUp:
 		return nil, fmt.Errorf("the warm-up failed: %s: %s", failure.Outcome, failure.Error)
 	}
 	found, server := prober.Identity(), &b.Run.Server
 	if _, advice := prober.GPUs(ctx); advice != "" && server.Kind == "" {
 		b.Advise(advice)
 	}
-	server.Kind, server.Version, server.Model = string(found.Server), found.Version, found.Model
+	server.Kind, server.Version, server.Model = found.Engine.String(), found.Version, found.Model
 	return prober, nil
 }
 
-// note keeps what a session saw around the requests. A sample of several sessions takes the worst load.
-func (b *Bench) note(sample *runfile.Sample, seen *probe.Seen) {
-	if sample.Load == "" || sample.Load == measure.Idle || seen.Load == measure.Busy {
-		sample.Load = seen.Load
+// note keeps the conditions of a session. A sample of several sessions takes the worst load.
+func (b *Bench) note(sample *runfile.Sample, conditions *probe.Conditions) {
+	if sample.Load == "" || sample.Load == measure.Idle || conditions.Load == measure.Busy {
+		sample.Load = conditions.Load
 	}
-	if seen.Phases.Request != nil {
-		sample.EnergySource, b.Run.Server.GPUs, b.Run.Server.GPUModel = seen.Phases.Source, seen.GPUs, seen.GPUModel
-	} else if seen.Phases.Absent != "" {
-		sample.EnergyAbsent = seen.Phases.Absent
+	if conditions.Energy.Request != nil {
+		sample.EnergySource, b.Run.Server.GPUs, b.Run.Server.GPUModel = conditions.Energy.Source, conditions.GPU.Count, conditions.GPU.Model
+	} else if conditions.Energy.Absent != "" {
+		sample.EnergyAbsent = conditions.Energy.Absent
 	}
-	sample.Throttled = sample.Throttled || seen.Throttled
+	sample.Throttled = sample.Throttled || conditions.GPU.Throttled
 }

@@ -15,8 +15,8 @@ var epoch = time.Unix(1000, 0)
 func at(seconds float64) time.Time { return epoch.Add(time.Duration(seconds * float64(time.Second))) }
 
 // result has ten tokens, one each step after its start.
-func result(start, step float64, outcome measure.Outcome) *measure.Result {
-	r := &measure.Result{Started: at(start), Outcome: outcome, PromptTokens: 100, OutputTokens: 10}
+func result(start, step float64, outcome measure.Outcome) *measure.Record {
+	r := &measure.Record{Result: measure.Result{Started: at(start), Outcome: outcome, PromptTokens: 100, OutputTokens: 10}}
 	r.Trace = measure.Trace{Start: r.Started, Counted: 10, End: at(10 * step).Sub(epoch)}
 	for i := range 10 {
 		r.Trace.Chunks = append(r.Trace.Chunks, measure.Chunk{At: at(float64(i+1) * step).Sub(epoch), Count: i + 1})
@@ -30,7 +30,7 @@ func result(start, step float64, outcome measure.Outcome) *measure.Result {
 func TestALevelCountsTokensWhenTheyArriveAndRequestsWhenTheyStart(t *testing.T) {
 	level := &runfile.Level{Concurrency: 2}
 	tally := newTally(level, measure.SLO{TPOT: 0.15}, epoch, 10*time.Second)
-	for _, r := range []*measure.Result{
+	for _, r := range []*measure.Record{
 		result(-0.55, 0.1, measure.OK), // from the warm-up: 5 tokens inside
 		result(2, 0.1, measure.OK), result(4, 0.2, measure.OK), result(6, 0.1, measure.Truncated),
 		result(9.65, 0.1, measure.OK), // drained: 3 tokens inside
@@ -38,7 +38,7 @@ func TestALevelCountsTokensWhenTheyArriveAndRequestsWhenTheyStart(t *testing.T) 
 	} {
 		tally.add(r, r.Started)
 	}
-	tally.conclude(&probe.Seen{GPUs: 2, Phases: measure.Phases{Request: &measure.Estimate{Joules: 3800}}}, &runfile.Settings{Price: &measure.Price{Output: 1}, PricePerHour: 2})
+	tally.conclude(&probe.Conditions{GPU: measure.GPUState{Count: 2}, Energy: measure.Phases{Request: &measure.Estimate{Joules: 3800}}}, &runfile.Settings{Price: &measure.Price{Output: 1}, PricePerHour: 2})
 	for name, c := range map[string][2]float64{
 		"tokens/s": {level.TokensPerSecond, 3.8}, "good tokens/s": {level.GoodTokensPerSecond, 1.8}, "requests/s": {level.RequestsPerSecond, 0.28},
 		"sent": {float64(level.Sent), 4}, "met": {*level.MetShare, 0.5}, "latencies": {float64(level.TTFT.Count), 3}, "gaps": {float64(level.ChunkGap.Count), 27},
@@ -54,8 +54,8 @@ func TestALateRequestCountsItsDelay(t *testing.T) {
 	level := &runfile.Level{Rate: 1}
 	tally := newTally(level, measure.SLO{TTFT: 0.5}, epoch, 10*time.Second)
 	tally.add(result(3, 0.1, measure.OK), at(1))
-	tally.conclude(&probe.Seen{}, &runfile.Settings{})
-	if math.Abs(level.TTFT.Mean-2.1) > 1e-9 || math.Abs(level.TPOT.Mean-0.1) > 1e-9 || level.GoodTokensPerSecond != 0 || level.Watts != nil || clientLimit(level, 0, false) == "" {
+	tally.conclude(&probe.Conditions{}, &runfile.Settings{})
+	if math.Abs(level.TTFT.Mean-2.1) > 1e-9 || math.Abs(level.TPOT.Mean-0.1) > 1e-9 || level.GoodTokensPerSecond != 0 || level.Watts != nil || clientLimit(level, strain{}) == "" {
 		t.Errorf("%+v", level)
 	}
 }

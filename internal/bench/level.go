@@ -2,8 +2,6 @@ package bench
 
 import (
 	"context"
-	"math/rand/v2"
-	"sync"
 	"time"
 
 	"elanad/internal/measure"
@@ -12,43 +10,31 @@ import (
 	"elanad/internal/wait"
 )
 
-// failurePause keeps a closed loop from hammering a server that fails at once.
-const failurePause = 100 * time.Millisecond
-
-// driver keeps one level's load on the server: through the warm-up, the window, and until the window's
-// requests have finished, since they would run faster on an emptying server than the level really allows.
-type driver struct {
-	*sweep
-	session *probe.Session
-	tally   *tally
-	// feeding ends when no more requests are to be sent.
-	feeding context.Context
-	judged  sync.WaitGroup // senders that may still start a request in the window, and those requests
-	running sync.WaitGroup
-}
-
-func (s *sweep) measure(ctx context.Context, level *runfile.Level) {
+// measure runs one level: a warm-up, and then the window.
+func (s *sweep) measure(ctx context.Context, pacer Pacer) *runfile.Level {
 	session := s.prober.Open(ctx, 0)
 	defer session.Close()
 	cpus := newGovernor()
 	defer cpus.release()
-	began, warmUp := time.Now(), s.warmUp()
+
+	level := new(pacer.level())
+	warmUp := s.warmUp()
+	level.WarmUpSeconds = warmUp.Seconds()
+	began := time.Now()
 	feeding, stopFeeding := context.WithDeadline(ctx, began.Add(warmUp+2*s.plan.Duration))
 	defer stopFeeding()
-	d := driver{sweep: s, session: session, feeding: feeding, tally: newTally(level, s.Probe.SLO, began.Add(warmUp), s.plan.Duration)}
-	level.WarmUpSeconds = warmUp.Seconds()
+	d := &driver{
+		nextJob: func() *probe.Job { return s.prober.NewJob(s.source) },
+		send:    func(job *probe.Job) *measure.Record { return session.Send(ctx, job) },
+		tally:   newTally(level, s.Probe.SLO, began.Add(warmUp), s.plan.Duration),
+		began:   began,
+		feeding: feeding,
+		places:  make(chan struct{}, s.plan.MaxConcurrency),
+	}
+	pacer.start(d)
 
-	for worker := range level.Concurrency {
-		// Starts are spread, so that the workers do not prefill and decode in step.
-		start := began.Add(warmUp / 2 * time.Duration(worker) / time.Duration(level.Concurrency))
-		d.judged.Add(1)
-		d.running.Go(func() { d.closedLoop(ctx, start) })
-	}
-	if level.Rate > 0 {
-		d.judged.Add(1)
-		d.running.Go(func() { d.openLoop(ctx, began, level.Rate) })
-	}
-	for end := d.tally.end; time.Now().Before(end) && ctx.Err() == nil; {
+	end := d.tally.end
+	for time.Now().Before(end) && ctx.Err() == nil {
 		s.Progress(level.Name(), float64(time.Since(began))/float64(end.Sub(began)))
 		wait.For(ctx, min(100*time.Millisecond, time.Until(end)))
 		cpus.adjust()
@@ -59,64 +45,10 @@ func (s *sweep) measure(ctx context.Context, level *runfile.Level) {
 	d.running.Wait()
 	s.Progress(level.Name(), 1)
 
-	seen := session.Finish(ctx, d.tally.work)
-	s.note(&level.Sample, &seen)
-	d.tally.conclude(&seen, &s.Run.Settings)
-	level.ClientLimit = clientLimit(level, cpuShare, d.tally.heldBack)
-}
-
-func (d *driver) closedLoop(ctx context.Context, next time.Time) {
-	pastWindow := sync.OnceFunc(d.judged.Done)
-	defer pastWindow()
-	for {
-		if next.After(d.tally.end) || time.Now().After(d.tally.end) {
-			pastWindow()
-		}
-		if !wait.Until(d.feeding, next) {
-			return
-		}
-		result := d.session.Send(ctx, d.prober.NewJob(d.Probe.Target.OutputTokens))
-		d.tally.add(&result, result.Started)
-		if result.Outcome != measure.OK {
-			next = time.Now().Add(max(failurePause, result.RetryAfter))
-		}
-	}
-}
-
-// openLoop sends at planned times, whatever the server does. A request that is sent late counts its delay from the plan.
-func (d *driver) openLoop(ctx context.Context, planned time.Time, rate float64) {
-	pastWindow := sync.OnceFunc(d.judged.Done)
-	defer pastWindow()
-	slots := make(chan struct{}, d.plan.MaxConcurrency)
-	for {
-		inWindow := planned.Before(d.tally.end)
-		if !inWindow {
-			pastWindow()
-		}
-		job, start := d.prober.NewJob(d.Probe.Target.OutputTokens), planned
-		if !wait.Until(d.feeding, planned) {
-			return
-		}
-		d.tally.heldBack = d.tally.heldBack || inWindow && len(slots) == cap(slots)
-		select {
-		case slots <- struct{}{}:
-		case <-d.feeding.Done():
-			return
-		}
-		if inWindow {
-			d.judged.Add(1)
-		}
-		d.running.Go(func() {
-			result := d.session.Send(ctx, job)
-			<-slots
-			if d.tally.add(&result, start); inWindow {
-				d.judged.Done()
-			}
-		})
-		gap := 1.0
-		if d.plan.Poisson {
-			gap = rand.ExpFloat64()
-		}
-		planned = planned.Add(time.Duration(gap / rate * float64(time.Second)))
-	}
+	conditions := session.Finish(ctx, d.tally.span(), d.tally.usage)
+	s.note(&level.Sample, &conditions)
+	d.tally.conclude(&conditions, &s.Run.Settings)
+	met := strain{cpuShare: cpuShare, heldBack: d.heldBack.Load(), exhausted: d.tally.exhausted}
+	level.ClientLimit = clientLimit(level, met)
+	return level
 }

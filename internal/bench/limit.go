@@ -2,16 +2,22 @@ package bench
 
 import (
 	"fmt"
-	"slices"
-	"strings"
-	"syscall"
 
 	"elanad/internal/measure"
 	"elanad/internal/runfile"
 )
 
+// strain is what the client met in sending a level's load.
+type strain struct {
+	cpuShare float64
+	// heldBack says that the bound on requests in flight delayed one.
+	heldBack bool
+	// exhausted says that a request found no descriptor or port.
+	exhausted bool
+}
+
 // clientLimit says how the client held a level back, or "" if it did not.
-func clientLimit(level *runfile.Level, cpuShare float64, heldBack bool) string {
+func clientLimit(level *runfile.Level, met strain) string {
 	const mostCPU, mostPaused, leastLate = 0.8, 0.05, 0.005
 	late := make([]float64, len(level.Requests))
 	for i, r := range level.Requests {
@@ -19,14 +25,12 @@ func clientLimit(level *runfile.Level, cpuShare float64, heldBack bool) string {
 	}
 	lateness := measure.Summarize(late)
 	switch {
-	case slices.ContainsFunc(level.Requests, func(r runfile.Request) bool {
-		return strings.Contains(r.Error, syscall.EMFILE.Error()) || strings.Contains(r.Error, syscall.EADDRNOTAVAIL.Error())
-	}):
+	case met.exhausted:
 		return "it ran out of file descriptors or ports"
-	case heldBack:
+	case met.heldBack:
 		return "requests had to wait for one of the --max-concurrency places"
-	case cpuShare > mostCPU:
-		return fmt.Sprintf("it used %.0f%% of its CPUs", 100*cpuShare)
+	case met.cpuShare > mostCPU:
+		return fmt.Sprintf("it used %.0f%% of its CPUs", 100*met.cpuShare)
 	case float64(level.Notes[measure.ProberPaused]) > mostPaused*float64(level.Sent):
 		return "it was paused while tokens arrived, by a CPU limit or a busy host"
 	case lateness != nil && level.TTFT != nil && lateness.P90 > max(leastLate, level.TTFT.P50/4):

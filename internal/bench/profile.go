@@ -8,15 +8,17 @@ import (
 	"sync"
 	"time"
 
+	"elanad/internal/analysis"
 	"elanad/internal/measure"
 	"elanad/internal/probe"
 	"elanad/internal/runfile"
 	"elanad/internal/wait"
+	"elanad/internal/workload"
 )
 
 // Grid is what a profile covers. With prompts from a file, Prompts holds one empty range.
 type Grid struct {
-	Prompts, Outputs []probe.Range
+	Prompts, Outputs []workload.Range
 	Batches          []int
 	Runs             runfile.Runs
 	WarmUps          int
@@ -29,13 +31,14 @@ const giveUpAfter = 3
 func (b *Bench) Profile(ctx context.Context, grid Grid) error {
 	for _, prompts := range grid.Prompts {
 		target := b.Probe.Target
-		target.PromptTokens, target.OutputTokens = prompts, grid.Outputs[0]
+		target.Workload.PromptTokens, target.Workload.OutputTokens = prompts, grid.Outputs[0]
 		prober, err := b.connect(ctx, target)
 		if err != nil {
 			return err
 		}
+		source := target.Workload.Source()
 		for _, batch := range grid.Batches {
-			c := cell{Bench: b, grid: grid, prober: prober, prompts: prompts, batch: batch}
+			c := cell{Bench: b, grid: grid, prober: prober, source: source, prompts: prompts, batch: batch}
 			for _, outputs := range grid.Outputs {
 				row := c.measure(ctx, outputs)
 				if ctx.Err() != nil {
@@ -54,35 +57,37 @@ type cell struct {
 	*Bench
 	grid    Grid
 	prober  *probe.Prober
-	prompts probe.Range
+	source  workload.Source
+	prompts workload.Range
 	batch   int
 	prefill *pass
 }
 
 // pass is batches of one kind, back to back, with idle time on both sides.
 type pass struct {
-	sample runfile.Sample
-	seen   probe.Seen
+	sample     runfile.Sample
+	conditions probe.Conditions
 	// joules and steps are the means for one batch, and for one sequence.
 	joules *measure.Joules
 	steps  float64
 }
 
-func (c *cell) measure(ctx context.Context, outputs probe.Range) runfile.Row {
+func (c *cell) measure(ctx context.Context, outputs workload.Range) runfile.Row {
 	row := runfile.Row{PromptTokens: int(c.prompts.Mean()), OutputTokens: int(outputs.Mean()), Batch: c.batch}
-	stage := fmt.Sprintf("row %d of %d, ", len(c.Run.Rows)+1, len(c.grid.Prompts)*len(c.grid.Outputs)*len(c.grid.Batches))
+	rows := len(c.grid.Prompts) * len(c.grid.Outputs) * len(c.grid.Batches)
+	stage := fmt.Sprintf("row %d of %d, ", len(c.Run.Rows)+1, rows)
 	c.run(ctx, stage+"warm-up", "", outputs, c.grid.WarmUps)
 	if c.prefill == nil {
-		c.prefill = c.run(ctx, stage+"TTFT", runfile.PrefillPass, probe.Exactly(1), c.grid.Runs.TTFT)
+		c.prefill = c.run(ctx, stage+"TTFT", runfile.PrefillPass, workload.Exactly(1), c.grid.Runs.TTFT)
 	}
 	full := c.run(ctx, stage+"TTLT", runfile.FullPass, outputs, c.grid.Runs.TTLT)
 	more := c.run(ctx, stage+"TPOT", runfile.DecodePass, outputs, c.grid.Runs.TPOT-c.grid.Runs.TTLT)
 
 	row.Requests = slices.Concat(c.prefill.sample.Requests, full.sample.Requests, more.sample.Requests)
-	row.Summarize()
-	c.note(&row.Sample, &c.prefill.seen)
-	c.note(&row.Sample, &full.seen)
-	if row.FromFile = c.prompts == (probe.Range{}); row.FromFile {
+	analysis.Summarize(&row.Sample)
+	c.note(&row.Sample, &c.prefill.conditions)
+	c.note(&row.Sample, &full.conditions)
+	if row.FromFile = c.prompts == (workload.Range{}); row.FromFile {
 		for _, r := range row.Requests {
 			row.PromptTokens += r.PromptTokens
 		}
@@ -114,7 +119,7 @@ func setJoules(row *runfile.Row, prefill, full *pass) {
 	row.PromptJoulesEach, row.TokenJoulesEach, row.RequestJoulesEach = each(row.PromptJoules), each(row.TokenJoules), each(row.RequestJoules)
 }
 
-func (c *cell) run(ctx context.Context, stage string, kind runfile.Pass, outputs probe.Range, runs int) *pass {
+func (c *cell) run(ctx context.Context, stage string, kind runfile.Pass, outputs workload.Range, runs int) *pass {
 	p := &pass{}
 	if runs <= 0 || ctx.Err() != nil {
 		return p
@@ -122,63 +127,65 @@ func (c *cell) run(ctx context.Context, stage string, kind runfile.Pass, outputs
 	c.Progress(stage, 0)
 	session := c.prober.Open(ctx, 0)
 	defer session.Close()
-	var work probe.Work
+	var span probe.Span
+	var usage measure.Usage
 	var working time.Duration
 	for run, dead := 0, 0; run < runs && dead < giveUpAfter && ctx.Err() == nil; run++ {
-		results := c.together(ctx, session, outputs)
+		records := c.together(ctx, session, outputs)
 		var resume time.Time
-		for i := range results {
-			r := &results[i]
-			work.Add(r)
+		for _, r := range records {
+			usage.Add(r)
 			p.sample.Add(r, kind, r.Started.Sub(c.Run.Started).Seconds(), 0)
 			p.steps += float64(max(0, r.OutputTokens-1)) / float64(runs*c.batch)
 			if r.RetryAfter > 0 {
 				resume = time.Now().Add(r.RetryAfter)
 			}
 		}
-		if start, end, succeeded := extent(results); succeeded {
-			if work.Start.IsZero() {
-				work.Start = start
+		if start, end, succeeded := extent(records); succeeded {
+			if span.Start.IsZero() {
+				span.Start = start
 			}
-			working, work.TTLT, dead = working+end.Sub(start), end.Sub(work.Start).Seconds(), 0
+			working += end.Sub(start)
+			span.TTLT = end.Sub(span.Start).Seconds()
+			dead = 0
 		} else {
 			dead++
 		}
 		c.Progress(stage, float64(run+1)/float64(runs))
 		wait.Until(ctx, resume)
 	}
-	work.TTFT = work.TTLT
-	p.seen = session.Finish(ctx, work)
-	if drawn := p.seen.Phases.Request; drawn != nil && !work.Failed {
-		between := drawn.Joules.Per(work.TTLT) // the power in the gaps from one batch to the next
-		if p.seen.Phases.Idle != nil {
-			between = *p.seen.Phases.Idle
+	span.TTFT = span.TTLT
+	p.conditions = session.Finish(ctx, span, usage)
+	if drawn := p.conditions.Energy.Request; drawn != nil && !usage.Failed {
+		between := drawn.Joules.Per(span.TTLT) // the power in the gaps from one batch to the next
+		if p.conditions.Energy.Idle != nil {
+			between = *p.conditions.Energy.Idle
 		}
-		p.joules = new((drawn.Joules - between.Over(work.TTLT-working.Seconds())) / measure.Joules(runs))
+		p.joules = new((drawn.Joules - between.Over(span.TTLT-working.Seconds())) / measure.Joules(runs))
 	}
 	return p
 }
 
 // together sends a batch whose requests are all ready before the first is sent.
-func (c *cell) together(ctx context.Context, session *probe.Session, outputs probe.Range) []measure.Result {
-	results, start := make([]measure.Result, c.batch), make(chan struct{})
+func (c *cell) together(ctx context.Context, session *probe.Session, outputs workload.Range) []*measure.Record {
+	records, start := make([]*measure.Record, c.batch), make(chan struct{})
 	var running sync.WaitGroup
-	for i := range results {
-		job := c.prober.NewJob(outputs)
+	for i := range records {
+		job := c.prober.NewJob(workload.WithOutput(c.source, outputs))
 		running.Go(func() {
 			<-start
-			results[i] = session.Send(ctx, job)
+			records[i] = session.Send(ctx, job)
 		})
 	}
 	close(start)
 	running.Wait()
-	return results
+	return records
 }
 
 // extent is from the first start to the last token of the requests that succeeded.
-func extent(results []measure.Result) (start, end time.Time, succeeded bool) {
-	for i := range results {
-		if r := &results[i]; r.Outcome == measure.OK {
+func extent(records []*measure.Record) (start, end time.Time, succeeded bool) {
+	for _, r := range records {
+		if r.Outcome == measure.OK {
 			if !succeeded || r.Started.Before(start) {
 				start, succeeded = r.Started, true
 			}

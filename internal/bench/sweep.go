@@ -5,16 +5,15 @@ import (
 	"errors"
 	"time"
 
+	"elanad/internal/analysis"
 	"elanad/internal/probe"
 	"elanad/internal/runfile"
+	"elanad/internal/workload"
 )
 
 // Plan is what a sweep covers. With no levels listed, it searches.
 type Plan struct {
-	Concurrency []int
-	Rates       []float64
-	// Poisson draws the times between arrivals; otherwise they are constant.
-	Poisson  bool
+	Levels   []Pacer
 	Duration time.Duration
 	// WarmUp is the load before each window; 0 chooses it.
 	WarmUp time.Duration
@@ -30,19 +29,12 @@ func (b *Bench) Sweep(ctx context.Context, plan Plan) error {
 	if err != nil {
 		return err
 	}
-	s := sweep{Bench: b, plan: plan, prober: prober}
-	if len(plan.Concurrency)+len(plan.Rates) == 0 {
+	s := sweep{Bench: b, plan: plan, prober: prober, source: b.Probe.Target.Workload.Source()}
+	if len(plan.Levels) == 0 {
 		return s.search(ctx)
 	}
-	var levels []runfile.Level
-	for _, concurrency := range plan.Concurrency {
-		levels = append(levels, runfile.Level{Concurrency: concurrency})
-	}
-	for _, rate := range plan.Rates {
-		levels = append(levels, runfile.Level{Rate: rate})
-	}
-	for i := range levels {
-		if err := s.step(ctx, &levels[i]); err != nil {
+	for _, pacer := range plan.Levels {
+		if _, err := s.step(ctx, pacer); err != nil {
 			return err
 		}
 	}
@@ -53,26 +45,27 @@ type sweep struct {
 	*Bench
 	plan   Plan
 	prober *probe.Prober
+	source workload.Source
 	// lastTTLT is how long a request took at the level before.
 	lastTTLT time.Duration
 }
 
 // step stops the sweep at a level that the server cannot serve at all: more load would only harm it.
-func (s *sweep) step(ctx context.Context, level *runfile.Level) error {
-	s.measure(ctx, level)
+func (s *sweep) step(ctx context.Context, pacer Pacer) (*runfile.Level, error) {
+	level := s.measure(ctx, pacer)
 	if ctx.Err() != nil {
-		return ctx.Err()
+		return level, ctx.Err()
 	}
 	s.Run.Levels = append(s.Run.Levels, *level)
-	s.Run.Conclude()
+	analysis.Conclude(s.Run)
 	s.Finished()
 	if level.TTLT != nil {
 		s.lastTTLT = time.Duration(level.TTLT.P50 * float64(time.Second))
 	}
 	if level.Sent > 0 && level.Failed() == level.Sent {
-		return errAllFailed
+		return level, errAllFailed
 	}
-	return nil
+	return level, nil
 }
 
 // search doubles the concurrency until the SLO breaks, and then halves the gap.
@@ -83,11 +76,11 @@ func (s *sweep) search(ctx context.Context) error {
 	hasSLO := len(slo.Thresholds()) > 0
 	good, bad, throughput := 0, 0, 0.0
 	for next := 1; ; {
-		level := runfile.Level{Concurrency: next}
-		if err := s.step(ctx, &level); err != nil && (good == 0 || !errors.Is(err, errAllFailed)) {
+		level, err := s.step(ctx, ClosedLoop(next))
+		if err != nil && (good == 0 || !errors.Is(err, errAllFailed)) {
 			return err
 		}
-		if level.Meets(slo) {
+		if analysis.Meets(level, slo) {
 			good = next
 		} else {
 			bad = next

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"elanad/internal/analysis"
 	"elanad/internal/measure"
 	"elanad/internal/probe"
 	"elanad/internal/runfile"
@@ -14,12 +15,12 @@ import (
 type tally struct {
 	start, end time.Time
 	slo        measure.SLO
-	// heldBack says that the bound on requests in flight delayed one. Only the open loop writes it.
-	heldBack bool
 
-	mu                     sync.Mutex
-	level                  *runfile.Level
-	work                   probe.Work
+	mu    sync.Mutex
+	level *runfile.Level
+	usage measure.Usage
+	// exhausted says that a request in the window found no descriptor or port.
+	exhausted              bool
 	gaps                   measure.Sketch
 	met                    int
 	requests, promptTokens float64
@@ -28,28 +29,32 @@ type tally struct {
 
 func newTally(level *runfile.Level, slo measure.SLO, start time.Time, length time.Duration) *tally {
 	level.Slices = make([]runfile.Slice, runfile.Blocks)
-	return &tally{
-		start: start, end: start.Add(length), slo: slo, level: level,
-		work: probe.Work{Start: start, TTFT: length.Seconds(), TTLT: length.Seconds(), Loaded: true},
-	}
+	return &tally{start: start, end: start.Add(length), slo: slo, level: level}
 }
 
-func (t *tally) add(r *measure.Result, planned time.Time) {
+// span is the window, whose energy is that of the level.
+func (t *tally) span() probe.Span {
+	seconds := t.end.Sub(t.start).Seconds()
+	return probe.Span{Start: t.start, TTFT: seconds, TTLT: seconds, Loaded: true}
+}
+
+func (t *tally) add(r *measure.Record, planned time.Time) {
 	late := r.Started.Sub(planned).Seconds()
 	for _, figure := range []**float64{&r.TTFT, &r.TTLT, &r.FirstAnswer} {
 		if *figure != nil && late > 0 {
 			*figure = new(**figure + late)
 		}
 	}
-	good := t.slo.Met(r)
+	good := t.slo.Judge(r).Met
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.work.Add(r)
+	t.usage.Add(r)
 	t.addThroughput(r, good)
 	if planned.Before(t.start) || !planned.Before(t.end) {
 		return
 	}
 	t.level.Add(r, "", planned.Sub(t.start).Seconds(), late)
+	t.exhausted = t.exhausted || r.Exhausted
 	if good {
 		t.met++
 	}
@@ -60,7 +65,7 @@ func (t *tally) add(r *measure.Result, planned time.Time) {
 	}
 }
 
-func (t *tally) addThroughput(r *measure.Result, good bool) {
+func (t *tally) addThroughput(r *measure.Record, good bool) {
 	step, ended, inside := t.end.Sub(t.start)/runfile.Blocks, r.Started.Add(r.Trace.End), 0.0
 	for i := range t.level.Slices {
 		from := t.start.Add(time.Duration(i) * step)
@@ -75,13 +80,14 @@ func (t *tally) addThroughput(r *measure.Result, good bool) {
 	t.inFlight += max(0, min(ended.Sub(t.start), t.end.Sub(t.start))-max(r.Started.Sub(t.start), 0))
 	if r.Outcome == measure.OK { // a request counts by the part of it that fell inside
 		share := inside / float64(r.OutputTokens)
-		t.requests, t.promptTokens = t.requests+share, t.promptTokens+share*float64(r.PromptTokens)
+		t.requests += share
+		t.promptTokens += share * float64(r.PromptTokens)
 	}
 }
 
-func (t *tally) conclude(seen *probe.Seen, settings *runfile.Settings) {
+func (t *tally) conclude(conditions *probe.Conditions, settings *runfile.Settings) {
 	l, seconds := t.level, t.end.Sub(t.start).Seconds()
-	l.Summarize()
+	analysis.Summarize(&l.Sample)
 	l.ChunkGap, l.RequestsPerSecond = t.gaps.Summary(), t.requests/seconds
 	for _, slice := range l.Slices {
 		l.TokensPerSecond += slice.TokensPerSecond / runfile.Blocks
@@ -92,8 +98,8 @@ func (t *tally) conclude(seen *probe.Seen, settings *runfile.Settings) {
 	if l.Rate > 0 {
 		users = t.inFlight.Seconds() / seconds
 	}
-	l.TokensPerUser, l.TokensPerGPU = per[float64](l.TokensPerSecond, users), per[float64](l.TokensPerSecond, float64(seen.GPUs))
-	if drawn := seen.Phases.Request; drawn != nil {
+	l.TokensPerUser, l.TokensPerGPU = per[float64](l.TokensPerSecond, users), per[float64](l.TokensPerSecond, float64(conditions.GPU.Count))
+	if drawn := conditions.Energy.Request; drawn != nil {
 		l.Watts = new(drawn.Joules.Per(seconds))
 		l.TokenJoules, l.GoodTokenJoules = per[measure.Joules](float64(*l.Watts), l.TokensPerSecond), per[measure.Joules](float64(*l.Watts), l.GoodTokensPerSecond)
 	}

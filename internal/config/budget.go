@@ -5,11 +5,7 @@ import (
 	"time"
 )
 
-const (
-	day = 24 * time.Hour
-	// bytesPerToken is a rough figure for prompts from a file, which no tokenizer has seen yet.
-	bytesPerToken = 4
-)
+const day = 24 * time.Hour
 
 // Budget is what a probe asks of one server.
 type Budget struct {
@@ -23,14 +19,9 @@ func (b Budget) TokensPerDay() float64 { return b.PromptTokensPerDay + b.OutputT
 
 // Budget assumes that every reply runs to its cap.
 func (p *Probe) Budget() Budget {
-	prompt := p.Target.PromptTokens.Mean()
-	for _, messages := range p.Target.Prompts {
-		for _, m := range messages {
-			prompt += float64(len(m.Content)) / bytesPerToken / float64(len(p.Target.Prompts))
-		}
-	}
+	prompt, output := p.Target.Workload.Source().MeanTokens()
 	probes := float64(day) / float64(p.Interval())
-	b := Budget{PromptTokensPerDay: probes * prompt, OutputTokensPerDay: probes * p.Target.OutputTokens.Mean()}
+	b := Budget{PromptTokensPerDay: probes * prompt, OutputTokensPerDay: probes * output}
 	if p.Spec.Price != nil {
 		b.CostPerMonth = new(30 * p.Spec.Price.Of(b.PromptTokensPerDay, b.OutputTokensPerDay))
 	}

@@ -9,10 +9,9 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"elanad/internal/llm"
 	"elanad/internal/measure"
 	"elanad/internal/power"
-	"elanad/internal/probe"
+	"elanad/internal/workload"
 	"elanad/test/harness"
 )
 
@@ -23,12 +22,12 @@ func TestFormatOneOpensWhole(t *testing.T) {
 	for i, c := range [][2]any{
 		{llama.SLO, measure.SLO{Objective: 0.999, TTFT: 0.5, TPOT: 0.05, TTLT: 4}},
 		{hosted.SLO, measure.SLO{Objective: 0.99, TTFT: 2}},
-		{llama.Target.PromptTokens, probe.Range{Min: 128, Max: 512}},
+		{llama.Target.Workload.PromptTokens, workload.Range{Min: 128, Max: 512}},
 		{llama.Target.GPUs.IDs, []string{"0", "GPU-0a1b2c3d"}},
 		{llama.Target.Method, power.Recipe},
 		{string(llama.Target.ExtraBody), `{"ignore_eos":null,"logit_bias":{"50256":-100},"temperature":0.7,"user":"canary-body"}`},
 		{[]time.Duration{llama.Target.Timeout, llama.Target.FirstTokenTimeout, hosted.Target.Timeout}, []time.Duration{10 * time.Second, 3 * time.Second, 15 * time.Second}},
-		{len(hosted.Target.Prompts), 2},
+		{len(hosted.Target.Workload.Prompts), 2},
 		{hosted.Target.HTTP.TLSConfig.ServerName, "example.com"},
 		{fleet.Target.Endpoint.Generate("m").String(), "https://pod:8000/llm/v1/chat/completions"},
 		{fleet.Target.Key.File, "testdata/key"},
@@ -129,32 +128,6 @@ func TestBudgetAndWarnings(t *testing.T) {
 	harness.Contains(t, strings.Join(probes[1].Warnings(), "\n"), "ElanaSLOBurn can never fire", "ElanaDrift can never arm")
 }
 
-func TestPromptFiles(t *testing.T) {
-	user := func(text string) llm.Message { return llm.Message{Role: "user", Content: text} }
-	two := [][]llm.Message{{user("a")}, {user("b")}}
-	for text, want := range map[string][][]llm.Message{
-		"a\r\n\r\n b \r\n": two, "{\"prompt\":\"a\"}\r\n\n{\"id\":1,\"messages\":[{\"role\":\"user\",\"content\":\"b\"}]}": two,
-		`{"messages":[{"role":"User ","content":"a"}]}{"messages":[{"role":"human","content":"b"}]}`: two,
-		"[INST] a": {{user("[INST] a")}},
-		`[ {"conversations":[{"from":"gpt","value":"hi"},{"from":"human","value":"a"},{"from":"gpt","value":"b"},{"from":"human","value":"c"},{"from":"gpt","value":"d"}]},
-		   {"conversations":[]} ]`: {{user("a"), {Role: "assistant", Content: "b"}, user("c")}},
-	} {
-		if got, err := parsePrompts([]byte(text), ".txt"); err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("%q: %v, %v", text, got, err)
-		}
-	}
-	for text, want := range map[string]string{
-		"\n": "no prompt", "caf\xe9": "not UTF-8", "{\"prompt\":\"a\"}\n\n{\"text\":\"b\"}": "line 3: a record needs",
-		"{\"prompt\":\"a\"}\n{\"prompt\":": "line 2: not a valid record", `[{"prompt":"a"}`: "not closed",
-		`{"messages":[{"role":"user","content":[{"type":"image_url"}]}]}`: "only text",
-		`{"messages":[{"role":"usr","content":"a"}]}`:                     `the role "usr" is unknown`,
-	} {
-		if _, err := parsePrompts([]byte(text), ""); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: %v, want %s", text, err, want)
-		}
-	}
-}
-
 func FuzzConfig(f *testing.F) {
 	f.Add("x-a: &a {ttft: 1s}\ndefaults: {interval: 1m, gpus: [0]}\nprobes: [{name: a, url: h, slo: {<<: *a}, prompt_tokens: [1, 2], extra_body: {a: {1: 2}}}]")
 	f.Fuzz(func(t *testing.T, text string) {
@@ -164,18 +137,6 @@ func FuzzConfig(f *testing.F) {
 		if probes, err := Parse([]byte(text), ""); err == nil {
 			if _, err := Redacted(probes); err != nil || probes[0].Target.Timeout > probes[0].Interval() {
 				t.Errorf("%v, %+v", err, probes[0])
-			}
-		}
-	})
-}
-
-func FuzzPrompts(f *testing.F) {
-	f.Add(`[{"prompt":"a"},{"conversations":[{"from":"human","value":"b"}]}]`)
-	f.Fuzz(func(t *testing.T, text string) {
-		prompts, _ := parsePrompts([]byte(text), "")
-		for _, messages := range prompts {
-			if messages[len(messages)-1].Role != "user" {
-				t.Errorf("%v", messages)
 			}
 		}
 	})

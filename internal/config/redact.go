@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"elanad/internal/secret"
 
-	"elanad/internal/wire"
+	"go.yaml.in/yaml/v3"
 )
 
 // plainKeys are the keys inside http_client whose values are known to be no secret.
@@ -20,15 +20,15 @@ func Redacted(probes []Probe) ([]byte, error) {
 	for i, p := range probes {
 		s := p.Spec
 		if s.URL != "" {
-			s.URL = wire.RedactURL(p.Target.Endpoint.Base())
+			s.URL = secret.RedactURL(p.Target.Endpoint.Base())
 		}
 		if p.Target.MetricsURL != nil {
-			s.MetricsURL = wire.RedactURL(p.Target.MetricsURL)
+			s.MetricsURL = secret.RedactURL(p.Target.MetricsURL)
 		}
 		if _, err := p.Target.Key.Read(); err != nil { // what names no key may be the key itself
 			for _, field := range []*string{&s.APIKeyFile, &s.APIKeyEnv} {
 				if *field != "" {
-					*field = wire.Hidden
+					*field = secret.Hidden
 				}
 			}
 		}
@@ -68,9 +68,9 @@ func hideValues(node *yaml.Node, key string) {
 		}
 	case node.Value != "":
 		if u, err := url.Parse(node.Value); err == nil && strings.HasSuffix(key, "_url") {
-			node.SetString(wire.RedactURL(u))
+			node.SetString(secret.RedactURL(u))
 		} else {
-			node.SetString(wire.Hidden)
+			node.SetString(secret.Hidden)
 		}
 	}
 }
@@ -92,7 +92,7 @@ func (o JSONObject) MarshalYAML() (any, error) {
 func hideText(node *yaml.Node) {
 	for i, item := range node.Content {
 		if item.Tag == "!!str" && (node.Kind != yaml.MappingNode || i%2 == 1) {
-			item.SetString(wire.Hidden)
+			item.SetString(secret.Hidden)
 		}
 		hideText(item)
 	}

@@ -66,6 +66,15 @@ type Reference struct {
 	TokenJoules float64  `yaml:"token_joules,omitempty"`
 }
 
+// ByFigure has 0 for a figure that is not pinned.
+func (r Reference) ByFigure() map[*measure.Figure]float64 {
+	return map[*measure.Figure]float64{
+		measure.TTFT:        r.TTFT.Seconds(),
+		measure.TPOT:        r.TPOT.Seconds(),
+		measure.TokenEnergy: r.TokenJoules,
+	}
+}
+
 // Kubernetes selects the pods to probe. The URL is made from this and a pod's address alone.
 type Kubernetes struct {
 	Namespaces []string `yaml:"namespaces,omitempty"`

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"elanad/internal/workload"
+
 	"github.com/prometheus/common/model"
 	"go.yaml.in/yaml/v3"
-
-	"elanad/internal/probe"
 )
 
 // maxTokens is beyond any model's context.
@@ -66,7 +66,7 @@ func (c *Count) UnmarshalText(text []byte) error {
 }
 
 // Tokens is a number of tokens, or a range of them.
-type Tokens probe.Range
+type Tokens workload.Range
 
 // UnmarshalText accepts 256 and 128-512.
 func (t *Tokens) UnmarshalText(text []byte) error {

@@ -2,11 +2,9 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
-	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -14,20 +12,19 @@ import (
 	"go.uber.org/zap"
 
 	"elanad/internal/config"
-	"elanad/internal/exporter"
 	"elanad/internal/kube"
 	"elanad/internal/probe"
-	"elanad/internal/web"
+	"elanad/internal/sink"
 )
 
 // Options is what a daemon is made of.
 type Options struct {
 	// Load reads the configuration, at the start and for each reload.
-	Load     func() ([]config.Probe, error)
-	Host     *probe.Host
-	Exporter *exporter.Exporter
-	Cluster  *kube.Cluster
-	Log      *zap.Logger
+	Load    func() ([]config.Probe, error)
+	Host    *probe.Host
+	Sink    sink.Sink
+	Cluster *kube.Cluster
+	Log     *zap.Logger
 }
 
 // Daemon runs the configured probes.
@@ -39,48 +36,16 @@ type Daemon struct {
 	probes      []config.Probe
 	configError string
 	groups      map[string]*task[config.Probe]
-	runners     map[*runner]struct{}
-	troubles    map[string]string // by probe: why its list of pods is stale
+	discoveries map[string]sink.Discovery
 }
 
 // New starts nothing.
 func New(options Options) *Daemon {
 	return &Daemon{
-		Options: options, reloads: make(chan chan error),
-		groups: map[string]*task[config.Probe]{}, runners: map[*runner]struct{}{}, troubles: map[string]string{},
-	}
-}
-
-// task is a goroutine that works from a description.
-type task[T any] struct {
-	from   T
-	cancel context.CancelFunc
-	done   chan struct{}
-}
-
-// reconcile leaves running the tasks whose description is unchanged, stops the others, and starts what is missing.
-func reconcile[T any](ctx context.Context, tasks map[string]*task[T], wanted map[string]T, run func(context.Context, T)) {
-	var stopping []*task[T]
-	for name, t := range tasks {
-		if now, stays := wanted[name]; !stays || !reflect.DeepEqual(now, t.from) {
-			t.cancel()
-			stopping = append(stopping, t)
-			delete(tasks, name)
-		}
-	}
-	for _, t := range stopping {
-		<-t.done // its series must be gone before a successor's appear
-	}
-	for name, from := range wanted {
-		if tasks[name] == nil {
-			own, cancel := context.WithCancel(ctx)
-			t := &task[T]{from, cancel, make(chan struct{})}
-			tasks[name] = t
-			go func() {
-				defer close(t.done)
-				run(own, from)
-			}()
-		}
+		Options:     options,
+		reloads:     make(chan chan error),
+		groups:      map[string]*task[config.Probe]{},
+		discoveries: map[string]sink.Discovery{},
 	}
 }
 
@@ -92,7 +57,6 @@ func (d *Daemon) Configure() error {
 			err = d.Cluster.Check(*p.Pods)
 		}
 	}
-	d.Exporter.SetReloaded(err == nil)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if err != nil {
@@ -144,12 +108,10 @@ func (d *Daemon) apply(ctx context.Context) {
 }
 
 func (d *Daemon) runProbe(ctx context.Context, p config.Probe, pod kube.Pod, peers int) {
-	r := newRunner(d, p, pod)
-	d.change(func() { d.runners[r] = struct{}{} })
+	r := newRunner(d.Options, p, pod)
+	defer r.feed.Close()
 	// Many probes start over a longer time, so that their warm-ups do not come as a burst.
 	r.run(ctx, time.Second+time.Duration(peers)*25*time.Millisecond)
-	d.change(func() { delete(d.runners, r) })
-	r.series.Remove()
 }
 
 func (d *Daemon) change(apply func()) {
@@ -177,21 +139,13 @@ func (d *Daemon) Reload(ctx context.Context) error {
 // Config is the configuration in force, without its secrets.
 func (d *Daemon) Config() ([]byte, error) { return config.Redacted(d.configured()) }
 
-// State is what the status page shows.
-func (d *Daemon) State() web.State {
-	state := web.State{GPUs: d.Host.Power.Snapshots()}
+// Status is the daemon's own state.
+func (d *Daemon) Status() sink.Status {
 	d.mu.Lock()
-	runners := slices.Collect(maps.Keys(d.runners))
-	if d.configError != "" {
-		state.Problems = append(state.Problems, "The configuration is refused: "+d.configError)
+	defer d.mu.Unlock()
+	status := sink.Status{ConfigError: d.configError}
+	for _, name := range slices.Sorted(maps.Keys(d.discoveries)) {
+		status.Discoveries = append(status.Discoveries, d.discoveries[name])
 	}
-	for _, name := range slices.Sorted(maps.Keys(d.troubles)) {
-		state.Problems = append(state.Problems, "The list of pods for "+name+" may be stale: "+d.troubles[name])
-	}
-	d.mu.Unlock()
-	for _, r := range runners {
-		state.Probes = append(state.Probes, r.history.view())
-	}
-	slices.SortFunc(state.Probes, func(a, b web.Probe) int { return cmp.Compare(a.ID(), b.ID()) })
-	return state
+	return status
 }

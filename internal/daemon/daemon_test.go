@@ -20,11 +20,12 @@ import (
 
 	"elanad/internal/config"
 	"elanad/internal/exporter"
+	"elanad/internal/history"
 	"elanad/internal/kube"
 	"elanad/internal/power"
 	"elanad/internal/probe"
 	"elanad/internal/sim"
-	"elanad/internal/web"
+	"elanad/internal/sink"
 	"elanad/test/harness"
 )
 
@@ -64,6 +65,7 @@ type rig struct {
 	*Daemon
 	text     atomic.Pointer[string]
 	registry *prometheus.Registry
+	history  history.History
 	stop     func()
 }
 
@@ -71,11 +73,13 @@ func start(t *testing.T, text string, cluster *kube.Cluster, drivers ...power.Dr
 	r := &rig{registry: prometheus.NewRegistry()}
 	r.text.Store(&text)
 	host := &probe.Host{Power: power.NewMonitor(power.Options{}, zap.NewNop(), drivers...)}
+	metrics := &exporter.Exporter{GPUs: host.Power.Snapshots}
 	r.Daemon = New(Options{
 		Load: func() ([]config.Probe, error) { return config.Parse([]byte(*r.text.Load()), "") },
-		Host: host, Exporter: exporter.New("test", host.Power.Snapshots), Cluster: cluster, Log: zap.NewNop(),
+		Host: host, Sink: sink.All{metrics, &r.history}, Cluster: cluster, Log: zap.NewNop(),
 	})
-	r.registry.MustRegister(r.Exporter)
+	metrics.Status = r.Status
+	r.registry.MustRegister(metrics)
 	harness.Must(t, r.Configure())
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
@@ -126,7 +130,7 @@ func TestAReloadKeepsWhatIsUnchanged(t *testing.T) {
 	r := start(t, probesAt(url, "a", "b"), nil)
 	r.await(t, 3, total, ok, `probe="a"`)
 	r.text.Store(new("probes: [{name: a, ulr: x}]"))
-	if err := r.Reload(t.Context()); err == nil || len(r.State().Problems) != 1 {
+	if err := r.Reload(t.Context()); err == nil || r.Status().ConfigError == "" {
 		t.Errorf("a bad file gave %v", err)
 	}
 	harness.Contains(t, r.await(t, 5, total, ok, `probe="a"`), "elana_config_last_reload_successful 0", `probe="b"`)
@@ -151,7 +155,7 @@ func TestAServerThatIsDownAtFirst(t *testing.T) {
 	r := start(t, probesAt(url, "strict")+"  - {name: patient, startup_grace: 1h}\n", nil)
 	const violations = "elana_slo_violations_total"
 	r.await(t, 3, violations, `probe="strict"`, `model=""`)
-	if page := r.await(t, 3, total, `probe="patient"`); harness.Sum(page, "elana_slo_probes_total", `probe="patient"`) > 0 || r.State().Probes[0].Health != web.Starting {
+	if page := r.await(t, 3, total, `probe="patient"`); harness.Sum(page, "elana_slo_probes_total", `probe="patient"`) > 0 || r.history.Snapshot()[0].Health != history.Starting {
 		t.Error("failures in the grace were judged")
 	}
 	up.Store(true)
@@ -170,7 +174,7 @@ func TestRetryAfterSkipsTicksWithoutJudgingThem(t *testing.T) {
 	})), "a"), nil)
 	const skipped, judged = "elana_probes_skipped_total", "elana_slo_probes_total"
 	before := harness.Sum(r.await(t, 4, skipped, `reason="retry_after"`), judged)
-	if after := harness.Sum(r.await(t, 8, skipped, `reason="retry_after"`), judged); before == 0 || after != before || r.State().Probes[0].Health != web.BackingOff {
+	if after := harness.Sum(r.await(t, 8, skipped, `reason="retry_after"`), judged); before == 0 || after != before || r.history.Snapshot()[0].Health != history.BackingOff {
 		t.Errorf("%v judged, then %v", before, after)
 	}
 }
@@ -182,10 +186,11 @@ func TestAProbeThatIsCutShortIsNoFailure(t *testing.T) {
 		<-r.Context().Done()
 	}))), "")
 	harness.Must(t, err)
-	r := newRunner(New(Options{Host: &probe.Host{}, Exporter: exporter.New("", nil), Log: zap.NewNop()}), probes[0], kube.Pod{})
+	var recent history.History
+	r := newRunner(Options{Host: &probe.Host{}, Sink: &recent, Log: zap.NewNop()}, probes[0], kube.Pod{})
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() { <-asked; cancel() }()
-	if r.tick(ctx); r.history.view().Latest != nil {
-		t.Errorf("recorded %+v", r.history.view().Latest)
+	if r.tick(ctx); recent.Snapshot()[0].Latest != nil {
+		t.Errorf("recorded %+v", recent.Snapshot()[0].Latest)
 	}
 }

@@ -7,41 +7,41 @@ import (
 	"go.uber.org/zap"
 
 	"elanad/internal/config"
-	"elanad/internal/exporter"
 	"elanad/internal/kube"
 	"elanad/internal/probe"
+	"elanad/internal/sink"
 )
 
 // followPods keeps a runner for each Ready pod that the probe selects.
 func (d *Daemon) followPods(ctx context.Context, p config.Probe) {
-	name, runners := p.Spec.Name, map[string]*task[kube.Pod]{}
+	name := p.Spec.Name
 	log := d.Log.With(zap.String("probe", name))
-	defer func() {
-		reconcile(ctx, runners, nil, nil)
-		d.Exporter.DropDiscovery(name)
-		d.change(func() { delete(d.troubles, name) })
-	}()
-	d.Exporter.SetDiscovery(name, exporter.Discovery{})
+	runners := map[string]*task[kube.Pod]{}
+	defer d.change(func() { delete(d.discoveries, name) })
+	defer reconcile(ctx, runners, nil, nil)
+
+	d.change(func() { d.discoveries[name] = sink.Discovery{Probe: name} })
 	wasCurrent := true
 	d.Cluster.Follow(ctx, *p.Pods, func(pods []kube.Pod, trouble error) {
 		wanted := map[string]kube.Pod{}
 		for _, pod := range pods {
 			wanted[pod.Namespace+"/"+pod.Name] = pod
 		}
-		reconcile(ctx, runners, wanted, func(ctx context.Context, pod kube.Pod) { d.runProbe(ctx, d.aimedAt(p, pod), pod, len(wanted)) })
-
-		d.Exporter.SetDiscovery(name, exporter.Discovery{Current: trouble == nil, Pods: len(pods)})
-		d.change(func() {
-			if delete(d.troubles, name); trouble != nil {
-				d.troubles[name] = trouble.Error()
-			}
+		reconcile(ctx, runners, wanted, func(ctx context.Context, pod kube.Pod) {
+			d.runProbe(ctx, d.aimedAt(p, pod), pod, len(wanted))
 		})
-		if trouble != nil && wasCurrent {
+
+		state := sink.Discovery{Probe: name, Pods: len(pods), Current: trouble == nil}
+		if trouble != nil {
+			state.Trouble = trouble.Error()
+		}
+		d.change(func() { d.discoveries[name] = state })
+		if wasCurrent && !state.Current {
 			log.Warn("cannot follow the pods; the last list stands", zap.Int("pods", len(pods)), zap.Error(trouble))
-		} else if trouble == nil && !wasCurrent {
+		} else if state.Current && !wasCurrent {
 			log.Info("following the pods again", zap.Int("pods", len(pods)))
 		}
-		wasCurrent = trouble == nil
+		wasCurrent = state.Current
 	})
 }
 

@@ -2,145 +2,139 @@ package daemon
 
 import (
 	"context"
-	"math/rand/v2"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
 	"elanad/internal/config"
-	"elanad/internal/exporter"
 	"elanad/internal/kube"
 	"elanad/internal/measure"
 	"elanad/internal/probe"
+	"elanad/internal/secret"
+	"elanad/internal/sink"
 )
 
 // runner probes one server on its schedule.
 type runner struct {
-	config  config.Probe
-	host    *probe.Host
-	prober  *probe.Prober
-	series  *exporter.Probe
-	history *history
-	log     *zap.Logger
-	// saidNoMetrics keeps a server that has none to one line of the log.
-	saidNoMetrics atomic.Bool
+	config config.Probe
+	host   *probe.Host
+	prober *probe.Prober
+	feed   sink.Feed
+	log    *zap.Logger
+
+	mu           sync.Mutex
+	graceEnds    time.Time // zero after the first success
+	backoffUntil time.Time
 }
 
-func newRunner(d *Daemon, p config.Probe, pod kube.Pod) *runner {
-	r := &runner{config: p, host: d.Host, prober: probe.New(p.Target, d.Host), log: d.Log.With(zap.String("probe", p.Spec.Name))}
-	if pod.Name != "" {
-		r.log = r.log.With(zap.String("target_namespace", pod.Namespace), zap.String("target_pod", pod.Name))
+func newRunner(options Options, p config.Probe, pod kube.Pod) *runner {
+	prober := probe.New(p.Target, options.Host)
+	subject := sink.Subject{
+		Name:       p.Spec.Name,
+		Namespace:  pod.Namespace,
+		Pod:        pod.Name,
+		URL:        secret.RedactURL(p.Target.Endpoint.Base()),
+		API:        p.Spec.API,
+		Model:      prober.Identity().Model,
+		Simulated:  p.Target.Simulated,
+		Interval:   p.Interval(),
+		SLO:        p.SLO,
+		NoFastPage: p.Spec.SLO.FastPage != nil && !*p.Spec.SLO.FastPage,
+		Price:      p.Spec.Price,
+		References: p.Spec.Reference.ByFigure(),
 	}
-	model := r.prober.Identity().Model
-	r.history = newHistory(p, pod, model)
-	r.series = d.Exporter.Add(exporter.Subject{
-		Name: p.Spec.Name, Namespace: pod.Namespace, Pod: pod.Name, API: p.Spec.API, Simulated: p.Target.Simulated,
-		Interval: p.Interval(), SLO: p.SLO, Price: p.Spec.Price, NoFastPage: p.Spec.SLO.FastPage != nil && !*p.Spec.SLO.FastPage,
-		ReferenceTTFT: p.Spec.Reference.TTFT.Seconds(), ReferenceTPOT: p.Spec.Reference.TPOT.Seconds(),
-		ReferenceTokenJoules: p.Spec.Reference.TokenJoules,
-	}, model)
-	return r
+	return &runner{
+		config:    p,
+		host:      options.Host,
+		prober:    prober,
+		feed:      options.Sink.Open(subject),
+		log:       subject.Logger(options.Log),
+		graceEnds: time.Now().Add(time.Duration(p.Spec.StartupGrace)),
+	}
 }
 
 func (r *runner) run(ctx context.Context, spread time.Duration) {
 	if r.config.Target.GPUs.Mode != probe.NoGPUs {
 		r.host.Power.AwaitReady(ctx) // a probe would disturb the self-test
 	}
-	schedule(ctx, r.config.Interval(), spread, r.tick, func(ticks int) { r.series.Skip(exporter.Missed, ticks) })
-}
-
-// schedule starts each tick in a goroutine of its own, so that none waits for the one before it.
-// The first comes within spread, so that data shows soon; the others keep a phase drawn from the whole
-// interval, so that replicas which started together do not move in step.
-func schedule(ctx context.Context, interval, spread time.Duration, tick func(context.Context), missed func(int)) {
-	var running sync.WaitGroup
-	defer running.Wait()
-	next, shift := time.Now().Add(rand.N(min(spread, interval))), time.Duration(0)
-	if interval > 2*spread {
-		shift = rand.N(interval)
-	}
-	for timer := time.NewTimer(time.Until(next)); ; timer.Reset(time.Until(next)) {
-		select {
-		case <-ctx.Done():
-			return
-		case <-timer.C:
-		}
-		if late := time.Since(next); late >= interval { // the host slept; catching up would be a burst
-			missed(int(late / interval))
-			next = next.Add(late.Truncate(interval))
-		}
-		running.Go(func() { tick(ctx) })
-		next, shift = next.Add(interval+shift), 0
-	}
+	schedule(ctx, r.config.Interval(), spread, r.tick, func(ticks int) { r.skip(sink.Missed, ticks) })
 }
 
 func (r *runner) tick(ctx context.Context) {
-	if r.history.backingOff() {
-		r.series.Skip(exporter.RetryAfter, 1)
+	if r.backingOff() {
+		r.skip(sink.RetryAfter, 1)
 		return
 	}
-	result, made := r.measure(ctx)
-	r.series.Spend(r.prober.TakeSpent())
+	record, step := r.prober.Probe(ctx, r.plan())
 	switch {
 	case ctx.Err() != nil: // cut short, which is no fault of the server's
-	case made:
-		r.record(ctx, &result)
+	case step == probe.WarmingUp && record.Outcome == measure.OK:
+		r.skip(sink.WarmUp, 1)
 	default:
-		r.series.Skip(exporter.WarmUp, 1)
+		r.record(ctx, record)
 	}
 }
 
-// measure reports false if the warm-up left no time for a probe.
-func (r *runner) measure(ctx context.Context) (measure.Result, bool) {
-	began, patience := time.Now(), r.config.Interval()/2
-	if failure := r.prober.Identify(ctx); failure != nil {
-		return r.prober.Failed(failure), true
+// plan gives up the tick's probe if a warm-up has used half of the interval.
+func (r *runner) plan() probe.Plan {
+	began := time.Now()
+	patience := r.config.Interval() / 2
+	return probe.Plan{
+		WarmUps:  1,
+		Patience: patience,
+		OnIdentified: func(found probe.Identity) {
+			r.feed.Identified(sink.Server{Kind: found.Engine.String(), Version: found.Version, Model: found.Model})
+		},
+		OnWarmedUp: func(last *measure.Record) bool {
+			if last.Outcome != measure.OK {
+				return false
+			}
+			found := r.prober.Identity()
+			r.log.Info("found the server", zap.Stringer("server", found.Engine), zap.String("model", found.Model))
+			return time.Since(began) <= patience
+		},
 	}
-	found := r.prober.Identity()
-	r.series.Identify(found.Model, string(found.Server), found.Version)
-	if !r.prober.Warm() {
-		if failure := r.prober.WarmUp(ctx, 1, patience); failure != nil {
-			return *failure, true
-		}
-		r.log.Info("found the server", zap.String("server", string(found.Server)), zap.String("model", found.Model))
-		if time.Since(began) > patience {
-			return measure.Result{}, false
-		}
-	}
-	return r.prober.Probe(ctx, patience), true
 }
 
-func (r *runner) record(ctx context.Context, result *measure.Result) {
-	var uuids []string
+func (r *runner) backingOff() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return time.Now().Before(r.backoffUntil)
+}
+
+func (r *runner) skip(reason sink.Skip, ticks int) {
+	r.publish(&sink.Tick{Skip: reason, Skipped: ticks})
+}
+
+func (r *runner) record(ctx context.Context, record *measure.Record) {
 	gpus, advice := r.prober.GPUs(ctx)
+	tick := &sink.Tick{Record: record, GPUAdvice: advice, MetricsProblem: r.prober.Features().MetricsProblem}
 	for _, gpu := range gpus {
-		uuids = append(uuids, gpu.UUID)
+		tick.GPUs = append(tick.GPUs, gpu.UUID)
 	}
-	verdicts, before := r.history.add(result, r.prober.Identity(), uuids, advice)
-	r.series.Bind(uuids)
-	r.series.Observe(result, verdicts)
+	r.judge(tick)
+	r.publish(tick)
+}
 
-	// Only changes are logged, so that an outage is a line or two.
-	switch {
-	case result.Outcome == before.outcome:
-	case result.Outcome != measure.OK:
-		r.log.Warn("probe failed; will try on every tick", zap.String("result", string(result.Outcome)), zap.String("error", result.Error))
-	case before.outcome != "":
-		r.log.Info("probe succeeds again")
+// judge leaves out the failures in the grace before a first success.
+func (r *runner) judge(tick *sink.Tick) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if tick.Record.Outcome == measure.OK {
+		r.graceEnds = time.Time{}
 	}
-	if result.RetryAfter > 0 {
-		r.log.Warn("backing off as the server asks", zap.Duration("for", result.RetryAfter))
+	if pause := tick.Record.RetryAfter; pause > 0 {
+		r.backoffUntil = time.Now().Add(pause)
 	}
-	if advice != "" && advice != before.advice {
-		r.log.Info("no energy figures: " + advice)
+	tick.BackoffUntil = r.backoffUntil
+	tick.InGrace = time.Now().Before(r.graceEnds)
+	if !tick.InGrace {
+		tick.Verdicts = r.config.SLO.Judge(tick.Record).Verdicts
 	}
-	if result.Outcome == measure.OK {
-		problem := r.prober.Features().MetricsProblem
-		if said := r.saidNoMetrics.Swap(problem != ""); problem != "" && !said {
-			r.log.Info("the load is unknown: no metrics were read", zap.String("error", problem))
-		}
-	}
-	r.log.Debug("probe", zap.Reflect("result", result))
+}
+
+func (r *runner) publish(tick *sink.Tick) {
+	tick.SpentPrompt, tick.SpentOutput = r.prober.TakeSpent()
+	r.feed.Ticked(tick)
 }

@@ -1,4 +1,4 @@
-// Package exporter turns results and GPU readings into Prometheus metrics.
+// Package exporter turns records and GPU readings into Prometheus metrics.
 package exporter
 
 import (
@@ -10,23 +10,17 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"elanad/internal/power"
+	"elanad/internal/sink"
 )
 
-// Exporter is a prometheus.Collector. Collecting calls no server and no driver.
+// Exporter is a sink, and a prometheus.Collector. Collecting calls no server and no driver.
 type Exporter struct {
-	version string
-	gpus    func() []power.Snapshot
+	Version string
+	GPUs    func() []power.Snapshot
+	Status  func() sink.Status
 
-	mu        sync.Mutex
-	probes    map[*Probe]struct{}
-	discovery map[string]Discovery
-	reloadOK  bool
-}
-
-// Discovery is the state of one probe's list of pods.
-type Discovery struct {
-	Current bool
-	Pods    int
+	mu     sync.Mutex
+	series map[*seriesSet]struct{}
 }
 
 var (
@@ -35,53 +29,55 @@ var (
 	reloadSuccessful = prometheus.NewDesc("elana_config_last_reload_successful",
 		"1 if the configuration was valid when last read, else 0.", nil, nil)
 	discoveryUp = prometheus.NewDesc("elana_discovery_up",
-		"1 while the list of pods is current; 0 while the API server is away and the last list stands.", []string{"probe"}, nil)
+		"1 while the list of pods is current; 0 while the API server is away and the last list stands.",
+		[]string{"probe"}, nil)
 	discoveryPods = prometheus.NewDesc("elana_discovery_pods",
 		"Ready pods that match the probe's selector.", []string{"probe"}, nil)
 )
 
-// New returns an exporter with no probes.
-func New(version string, gpus func() []power.Snapshot) *Exporter {
-	return &Exporter{version: version, gpus: gpus, probes: map[*Probe]struct{}{}, discovery: map[string]Discovery{}, reloadOK: true}
-}
+// Open implements sink.Sink. The subject's counters start at 0.
+func (e *Exporter) Open(subject sink.Subject) sink.Feed {
+	s := &seriesSet{exporter: e, subject: subject}
+	s.reset(subject.Model)
+	s.describe(sink.Server{})
 
-func (e *Exporter) change(apply func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	apply()
+	if e.series == nil {
+		e.series = map[*seriesSet]struct{}{}
+	}
+	e.series[s] = struct{}{}
+	return s
 }
 
-// SetReloaded records whether the configuration was valid.
-func (e *Exporter) SetReloaded(ok bool) { e.change(func() { e.reloadOK = ok }) }
-
-// SetDiscovery records the state of a probe's list of pods.
-func (e *Exporter) SetDiscovery(probe string, d Discovery) {
-	e.change(func() { e.discovery[probe] = d })
+func (e *Exporter) drop(s *seriesSet) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.series, s)
 }
-
-// DropDiscovery removes it.
-func (e *Exporter) DropDiscovery(probe string) { e.change(func() { delete(e.discovery, probe) }) }
 
 // Describe sends nothing, since the series come and go with the probes.
 func (*Exporter) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements prometheus.Collector.
 func (e *Exporter) Collect(out chan<- prometheus.Metric) {
-	e.mu.Lock()
-	probes, discovery, reloadOK := slices.Collect(maps.Keys(e.probes)), maps.Clone(e.discovery), e.reloadOK
-	e.mu.Unlock()
-
-	out <- gauge(buildInfo, 1, e.version, runtime.Version())
-	out <- gauge(reloadSuccessful, oneIf(reloadOK))
-	for name, d := range discovery {
-		out <- gauge(discoveryUp, oneIf(d.Current), name)
-		out <- gauge(discoveryPods, float64(d.Pods), name)
+	status := e.Status()
+	out <- gauge(buildInfo, 1, e.Version, runtime.Version())
+	out <- gauge(reloadSuccessful, oneIf(status.ConfigError == ""))
+	for _, d := range status.Discoveries {
+		out <- gauge(discoveryUp, oneIf(d.Current), d.Probe)
+		out <- gauge(discoveryPods, float64(d.Pods), d.Probe)
 	}
-	for _, gpu := range e.gpus() {
+	for _, gpu := range e.GPUs() {
 		collectGPU(out, &gpu)
 	}
-	for _, probe := range probes {
-		probe.collect(out)
+	e.mu.Lock()
+	sets := slices.Collect(maps.Keys(e.series))
+	e.mu.Unlock()
+	for _, set := range sets {
+		for _, metric := range set.snapshot() {
+			out <- metric
+		}
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"elanad/internal/measure"
 	"elanad/internal/power"
+	"elanad/internal/sink"
 	"elanad/test/harness"
 )
 
@@ -37,47 +38,84 @@ func scrape(t *testing.T, e *Exporter) string {
 	return page.String()
 }
 
-func success() *measure.Result {
-	return &measure.Result{
-		Outcome: measure.OK, Load: measure.Idle, GPUModel: "H100", ConnectSeconds: new(0.001), Notes: []measure.Note{measure.ShortOutput},
-		Latency: measure.Latency{TTFT: new(0.25), TPOT: new(0.01), TTLT: new(0.27), FirstAnswer: new(0.26)},
-		Energy:  measure.Energy{PromptJoules: new(measure.Joules(100)), TokenJoules: new(measure.Joules(3)), RequestJoules: new(measure.Joules(106))},
-		Trace:   measure.Trace{Chunks: []measure.Chunk{{At: 250 * time.Millisecond}, {At: 260 * time.Millisecond}, {At: 270 * time.Millisecond}}},
-		Served:  measure.Served{OutputTokens: new(500.0), Joules: new(measure.Joules(4000)), Running: new(0.0), Waiting: new(0.0)},
+func success() *measure.Record {
+	const ms = time.Millisecond
+	return &measure.Record{
+		Result: measure.Result{
+			Outcome: measure.OK, Load: measure.Idle, Notes: []measure.Note{measure.ShortOutput},
+			Latency: measure.Latency{TTFT: new(0.25), TPOT: new(0.01), TTLT: new(0.27), FirstAnswer: new(0.26)},
+			Energy: measure.Energy{
+				PromptJoules:  new(measure.Joules(100)),
+				TokenJoules:   new(measure.Joules(3)),
+				RequestJoules: new(measure.Joules(106)),
+			},
+		},
+		Setup:  measure.Setup{Connect: ms},
+		Trace:  measure.Trace{Chunks: []measure.Chunk{{At: 250 * ms}, {At: 260 * ms}, {At: 270 * ms}}},
+		GPU:    measure.GPUState{Model: "H100"},
+		Before: &measure.Activity{},
+		Served: measure.Served{OutputTokens: new(500.0), Joules: new(measure.Joules(4000))},
 	}
+}
+
+func gpus() []power.Snapshot {
+	return []power.Snapshot{{
+		Info:      power.Info{UUID: "GPU-1", Model: "H100", DriverVersion: "580"},
+		Readable:  true,
+		Sensor:    power.Sensor{Source: power.Samples, Period: 0.02, CounterVerdict: power.Untested},
+		Watts:     new(measure.Watts(300)),
+		IdleWatts: new(measure.Watts(90)),
+		Joules:    new(measure.Joules(5000)),
+		Status: power.Status{
+			PowerLimit: new(measure.Watts(700)), SMClockHertz: new(2e9), Celsius: new(50.0), MemoryBytes: new(1e9),
+			Throttled: &[]string{power.Thermal},
+		},
+	}, {Info: power.Info{UUID: "GPU-lost"}, ReadErrors: 3}}
+}
+
+// records has every outcome, and ends in a success with every figure.
+func records() []*measure.Record {
+	paused := success()
+	paused.Notes = []measure.Note{measure.ProberPaused}
+	coarse := &measure.Record{Result: measure.Result{Outcome: measure.OK, Load: measure.Idle}}
+	coarse.EnergyAbsent = measure.SensorTooCoarse
+	all := []*measure.Record{paused, coarse}
+	for _, outcome := range measure.Outcomes[1:] {
+		failure := measure.Result{Outcome: outcome, Error: "never a label", Latency: measure.Latency{TTFT: new(9.0)}}
+		all = append(all, &measure.Record{Result: failure})
+	}
+	return append(all, success())
+}
+
+// everySeries has been told enough to export every metric.
+func everySeries() *Exporter {
+	e := &Exporter{Version: "1.0", GPUs: gpus, Status: func() sink.Status {
+		return sink.Status{Discoveries: []sink.Discovery{{Probe: "fleet", Current: true, Pods: 1}}}
+	}}
+	slo := measure.SLO{Objective: 0.99, TTFT: 0.2}
+	feed := e.Open(sink.Subject{
+		Name: "a", API: "openai-chat", Interval: time.Minute, SLO: slo, Price: &measure.Price{Input: 1, Output: 2},
+		References: map[*measure.Figure]float64{measure.TTFT: 0.2},
+	})
+	early := &measure.Record{Result: measure.Result{Outcome: measure.Connect}}
+	feed.Ticked(&sink.Tick{Record: early}) // dropped with the empty model
+	feed.Identified(sink.Server{Model: `m"1`, Kind: "vllm", Version: "0.9"})
+	for _, r := range records() {
+		feed.Ticked(&sink.Tick{Record: r, Verdicts: slo.Judge(r).Verdicts, GPUs: []string{"GPU-1"}})
+	}
+	feed.Ticked(&sink.Tick{Skip: sink.RetryAfter, Skipped: 2, SpentPrompt: 1e6, SpentOutput: 1e6})
+	e.Open(sink.Subject{
+		Name: "fleet", Namespace: "llm", Pod: "vllm-0", API: "openai-chat", Interval: time.Minute,
+		SLO: measure.SLO{Objective: 0.9}, NoFastPage: true,
+	})
+	e.Open(sink.Subject{Name: "removed"}).Close()
+	return e
 }
 
 // TestGolden holds the names, labels and buckets, which are a promise to users. Its page has every metric.
 func TestGolden(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		e := New("1.0", func() []power.Snapshot {
-			return []power.Snapshot{{
-				Info: power.Info{UUID: "GPU-1", Model: "H100", DriverVersion: "580"}, Readable: true, Sensor: power.Sensor{Source: power.Samples, Period: 0.02, CounterVerdict: power.Untested},
-				Watts: new(measure.Watts(300)), IdleWatts: new(measure.Watts(90)), Joules: new(measure.Joules(5000)),
-				Status: power.Status{PowerLimit: new(measure.Watts(700)), SMClockHertz: new(2e9), Celsius: new(50.0), MemoryBytes: new(1e9), Throttled: &[]string{power.Thermal}},
-			}, {Info: power.Info{UUID: "GPU-lost"}, ReadErrors: 3}}
-		})
-		slo := measure.SLO{Objective: 0.99, TTFT: 0.2}
-		p := e.Add(Subject{Name: "a", API: "openai-chat", Interval: time.Minute, SLO: slo, Price: &measure.Price{Input: 1, Output: 2}, ReferenceTTFT: 0.2}, "")
-		p.Observe(&measure.Result{Outcome: measure.Connect}, nil) // dropped with the empty model
-		p.Identify(`m"1`, "vllm", "0.9")
-		p.Bind([]string{"GPU-1"})
-		paused, coarse := success(), &measure.Result{Outcome: measure.OK, Load: measure.Idle, Energy: measure.Energy{EnergyAbsent: measure.SensorTooCoarse}}
-		paused.Notes = []measure.Note{measure.ProberPaused}
-		results := []*measure.Result{paused, coarse}
-		for _, outcome := range measure.Outcomes[1:] {
-			results = append(results, &measure.Result{Outcome: outcome, Error: "never a label", Latency: measure.Latency{TTFT: new(9.0)}})
-		}
-		for _, r := range append(results, success()) {
-			p.Observe(r, slo.Judge(r))
-		}
-		p.Spend(1e6, 1e6)
-		p.Skip(RetryAfter, 2)
-		e.Add(Subject{Name: "fleet", Namespace: "llm", Pod: "vllm-0", API: "openai-chat", Interval: time.Minute, SLO: measure.SLO{Objective: 0.9}, NoFastPage: true}, "")
-		e.SetDiscovery("fleet", Discovery{Current: true, Pods: 1})
-		e.Add(Subject{Name: "removed"}, "").Remove()
-
-		page := regexp.MustCompile(`goversion="[^"]*"`).ReplaceAllString(scrape(t, e), `goversion="go"`)
+		page := regexp.MustCompile(`goversion="[^"]*"`).ReplaceAllString(scrape(t, everySeries()), `goversion="go"`)
 		page = regexp.MustCompile(`(?m)(\.\d{8})\d+$`).ReplaceAllString(page, "$1") // the last digits differ between processors
 		if problems, err := promlint.New(strings.NewReader(page)).Lint(); err != nil || len(problems) > 0 {
 			t.Errorf("promlint: %v, %v", problems, err)

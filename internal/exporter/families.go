@@ -1,10 +1,7 @@
 package exporter
 
 import (
-	"math"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 )
@@ -36,17 +33,21 @@ func gauges(name, help string, labels ...string) *family {
 }
 
 var (
-	probeInfo = gauges("elana_probe_info", "What the probe speaks to. Always 1.", "api", "server", "server_version", "simulated")
-	probeGPU  = gauges("elana_probe_gpu_info", "A GPU that is bound to the probe. Always 1.", "gpu_uuid")
-	interval  = gauges("elana_probe_interval_seconds", "The time between probes.")
-	lastTick  = gauges("elana_probe_last_tick_timestamp_seconds", "When a tick last ended, in a result or a skip; at first, when the probe was set up.")
+	probeInfo = gauges("elana_probe_info",
+		"What the probe speaks to. Always 1.", "api", "server", "server_version", "simulated")
+	probeGPU = gauges("elana_probe_gpu_info", "A GPU that is bound to the probe. Always 1.", "gpu_uuid")
+	interval = gauges("elana_probe_interval_seconds", "The time between probes.")
+	lastTick = gauges("elana_probe_last_tick_timestamp_seconds",
+		"When a tick last ended, in a result or a skip; at first, when the probe was set up.")
 
 	probes  = counters("elana_probes_total", "Probes, by how they ended.", "result")
 	skipped = counters("elana_probes_skipped_total", "Ticks that gave no result.", "reason")
 	notes   = counters("elana_probe_notes_total", "Results that are less than they seem.", "note")
-	absent  = counters("elana_energy_absent_total", "Successful probes that lack an energy figure although GPUs are bound.", "reason")
-	tokens  = counters("elana_probe_tokens_total", "Tokens that the probes themselves used.", "kind")
-	spend   = counters("elana_probe_spend_total", "What those tokens cost, in the currency of the configured price.")
+	absent  = counters("elana_energy_absent_total",
+		"Successful probes that lack an energy figure although GPUs are bound.", "reason")
+	tokens = counters("elana_probe_tokens_total", "Tokens that the probes themselves used.", "kind")
+	spend  = counters("elana_probe_spend_total",
+		"What those tokens cost, in the currency of the configured price.")
 
 	sloProbes     = counters("elana_slo_probes_total", "Probes judged against the SLO.", "slo")
 	sloViolations = counters("elana_slo_violations_total", "Those that failed, or passed the threshold.", "slo")
@@ -54,55 +55,21 @@ var (
 	sloFastPage   = gauges("elana_slo_fast_page_enabled", "1 if an outage of minutes is to page, else 0.")
 	sloThreshold  = gauges("elana_slo_threshold_seconds", "The latency that the SLO allows.", "slo")
 
-	driftSamples   = counters("elana_drift_samples_total", "Observations of the signal.", "signal", "load", "gpu_model")
-	driftLog       = counters("elana_drift_log_total", "The sum of ln(x / 1e-6) over them, x in seconds or joules.", "signal", "load", "gpu_model")
-	driftSquares   = counters("elana_drift_log_squared_total", "The sum of the squares of those logarithms.", "signal", "load", "gpu_model")
-	driftReference = gauges("elana_drift_reference_log", "ln(x / 1e-6) of the reference pinned in the configuration.", "signal")
+	driftSamples = counters("elana_drift_samples_total",
+		"Observations of the signal.", "signal", "load", "gpu_model")
+	driftLog = counters("elana_drift_log_total",
+		"The sum of ln(x / 1e-6) over them, x in seconds or joules.", "signal", "load", "gpu_model")
+	driftSquares = counters("elana_drift_log_squared_total",
+		"The sum of the squares of those logarithms.", "signal", "load", "gpu_model")
+	driftReference = gauges("elana_drift_reference_log",
+		"ln(x / 1e-6) of the reference pinned in the configuration.", "signal")
 
-	targetJoules  = counters("elana_target_energy_joules_total", "All that the bound GPUs drew, brought up to date by each probe.")
-	targetTokens  = counters("elana_target_output_tokens_total", "All output tokens that the server served, brought up to date by each probe.")
-	targetRunning = gauges("elana_target_requests_running", "Requests that the server was running just before the latest probe.")
-	targetWaiting = gauges("elana_target_requests_waiting", "Requests in the server's queue just before the latest probe.")
+	targetJoules = counters("elana_target_energy_joules_total",
+		"All that the bound GPUs drew, brought up to date by each probe.")
+	targetTokens = counters("elana_target_output_tokens_total",
+		"All output tokens that the server served, brought up to date by each probe.")
+	targetRunning = gauges("elana_target_requests_running",
+		"Requests that the server was running just before the latest probe.")
+	targetWaiting = gauges("elana_target_requests_waiting",
+		"Requests in the server's queue just before the latest probe.")
 )
-
-// distribution is a per-probe histogram, by load.
-type distribution struct {
-	name, help string
-	edges      []float64
-	// slo names the threshold that becomes one more classic edge.
-	slo string
-}
-
-// The ranges reach from a small model on a fast GPU to a large one on a CPU.
-var (
-	ttft        = &distribution{"elana_ttft_seconds", "Time to the first token of successful probes.", rootTwoSteps(-9, 9), "ttft"}
-	tpot        = &distribution{"elana_tpot_seconds", "Mean time per output token after the first chunk.", rootTwoSteps(-11, 3), "tpot"}
-	ttlt        = &distribution{"elana_ttlt_seconds", "Time to the last token of successful probes.", rootTwoSteps(-6, 10), "ttlt"}
-	chunkGap    = &distribution{"elana_chunk_gap_seconds", "Time between token-bearing chunks.", rootTwoSteps(-11, 4), ""}
-	firstAnswer = &distribution{"elana_first_answer_seconds", "Time to the first answer token, where reasoning comes before it.", rootTwoSteps(-6, 10), ""}
-	connect     = &distribution{"elana_connect_seconds", "Time for DNS, TCP and TLS, which is no part of the other times.", rootTwoSteps(-12, 2), ""}
-
-	promptEnergy  = &distribution{"elana_prompt_energy_joules", "GPU energy of the prefill, idle draw included.", rootTwoSteps(-4, 16), ""}
-	tokenEnergy   = &distribution{"elana_token_energy_joules", "GPU energy per output token during decode, idle draw included.", rootTwoSteps(-7, 9), ""}
-	requestEnergy = &distribution{"elana_request_energy_joules", "GPU energy of the whole request, idle draw included.", rootTwoSteps(-1, 18), ""}
-)
-
-// rootTwoSteps runs from one power of two to another, each edge rounded to three digits.
-func rootTwoSteps(from, to int) (edges []float64) {
-	for half := 2 * from; half <= 2*to; half++ {
-		edge, _ := strconv.ParseFloat(strconv.FormatFloat(math.Exp2(float64(half)/2), 'g', 3, 64), 64)
-		edges = append(edges, edge)
-	}
-	return edges
-}
-
-func (d *distribution) histogram(labels prometheus.Labels, threshold float64) prometheus.Histogram {
-	edges := d.edges
-	if at, has := slices.BinarySearch(edges, threshold); threshold > 0 && !has {
-		edges = slices.Insert(slices.Clone(edges), at, threshold)
-	}
-	return prometheus.NewHistogram(prometheus.HistogramOpts{
-		Name: d.name, Help: d.help, ConstLabels: labels, Buckets: edges,
-		NativeHistogramBucketFactor: 1.05, NativeHistogramMaxBucketNumber: 200, NativeHistogramMinResetDuration: 24 * time.Hour,
-	})
-}

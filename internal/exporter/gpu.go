@@ -14,7 +14,8 @@ func gpuDesc(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	gpuInfo = gpuDesc("info", "The card, the sensor chosen for it, and what the self-test found of its energy counter. Always 1.",
+	gpuInfo = gpuDesc("info",
+		"The card, the sensor chosen for it, and what the self-test found of its energy counter. Always 1.",
 		"gpu_model", "driver_version", "sensor", "counter")
 	gpuUp        = gpuDesc("up", "1 while the card can be read, else 0.")
 	gpuPower     = gpuDesc("power_watts", "Mean power over the last second.")
@@ -33,7 +34,8 @@ var (
 func collectGPU(out chan<- prometheus.Metric, s *power.Snapshot) {
 	valid := func(text string) string { return strings.ToValidUTF8(text, "?") }
 	id := valid(s.UUID)
-	out <- gauge(gpuInfo, 1, id, valid(s.Model), valid(s.DriverVersion), string(s.Sensor.Source), string(s.Sensor.CounterVerdict))
+	out <- gauge(gpuInfo, 1, id, valid(s.Model), valid(s.DriverVersion),
+		string(s.Sensor.Source), string(s.Sensor.CounterVerdict))
 	out <- gauge(gpuUp, oneIf(s.Readable), id)
 	out <- counter(gpuErrors, float64(s.ReadErrors), id)
 	out <- counter(gpuRejected, float64(s.Rejected), id)

@@ -5,32 +5,26 @@ import (
 	dto "github.com/prometheus/client_model/go"
 )
 
-func (p *Probe) collect(out chan<- prometheus.Metric) {
-	for _, metric := range p.snapshot() {
-		out <- metric
-	}
-}
-
 // snapshot copies the series under the lock, so that a slow scrape neither holds up a probe nor sees half of one.
-func (p *Probe) snapshot() []prometheus.Metric {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	identity := p.identity()
-	metrics := make([]prometheus.Metric, 0, len(p.values)+len(p.histograms))
+func (s *seriesSet) snapshot() []prometheus.Metric {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	identity := s.identity()
+	metrics := make([]prometheus.Metric, 0, len(s.values)+len(s.histograms))
 	var labels []string
-	for s, value := range p.values {
-		desc := s.family.plain
-		if p.subject.Pod != "" {
-			desc = s.family.ofPod
+	for one, value := range s.values {
+		desc := one.family.plain
+		if s.subject.Pod != "" {
+			desc = one.family.ofPod
 		}
-		labels = append(append(labels[:0], s.labels[:s.family.labels]...), identity...)
-		metric, err := prometheus.NewConstMetric(desc, s.family.kind, value, labels...)
+		labels = append(append(labels[:0], one.labels[:one.family.labels]...), identity...)
+		metric, err := prometheus.NewConstMetric(desc, one.family.kind, value, labels...)
 		if err != nil {
 			metric = prometheus.NewInvalidMetric(desc, err)
 		}
 		metrics = append(metrics, metric)
 	}
-	for _, h := range p.histograms {
+	for _, h := range s.histograms {
 		frozen := &frozenHistogram{desc: h.Desc()}
 		frozen.err = h.Write(&frozen.state)
 		metrics = append(metrics, frozen)

@@ -1,4 +1,4 @@
-// Package measure holds the arithmetic of a probe and the Result that every output is made from.
+// Package measure holds the arithmetic of a probe and the Record that every output is made from.
 // It reads no clock and does no I/O.
 package measure
 
@@ -65,7 +65,7 @@ const (
 	GPUThrottled     Note = "gpu_throttled"
 )
 
-// Result is one probe. A nil figure is unknown.
+// Result is what is published of one request. A nil figure is unknown.
 type Result struct {
 	Probe     string    `json:"probe,omitempty"`
 	Model     string    `json:"model,omitempty"`
@@ -80,16 +80,9 @@ type Result struct {
 	OutputTokens    int `json:"output_tokens,omitempty"`
 	ReasoningTokens int `json:"reasoning_tokens,omitempty"`
 
-	ConnectSeconds *float64 `json:"connect_seconds,omitempty"`
 	Latency
 	Energy
 	Notes []Note `json:"notes,omitempty"`
-
-	Trace      Trace         `json:"-"`
-	Power      []Timeline    `json:"-"` // one for each bound GPU
-	GPUModel   string        `json:"-"`
-	Served     Served        `json:"-"`
-	RetryAfter time.Duration `json:"-"`
 }
 
 // Energy is what a probe's GPUs drew, idle draw included.
@@ -109,14 +102,6 @@ type Energy struct {
 	EnergyAbsent Absence `json:"energy_absent,omitempty"`
 }
 
-// Served is the whole server's work since the probe before, real traffic included.
-type Served struct {
-	OutputTokens *float64
-	Joules       *Joules
-	// Running and Waiting count the requests that this probe found ahead of it.
-	Running, Waiting *float64
-}
-
 // Has reports whether the result carries the note.
 func (r *Result) Has(note Note) bool { return slices.Contains(r.Notes, note) }
 
@@ -125,15 +110,4 @@ func (r *Result) NoteIf(condition bool, note Note) {
 	if condition && !r.Has(note) {
 		r.Notes = append(r.Notes, note)
 	}
-}
-
-// Price is what a million tokens cost, in the user's own currency.
-type Price struct {
-	Input  float64 `json:"input" yaml:"input"`
-	Output float64 `json:"output" yaml:"output"`
-}
-
-// Of is the cost of the given tokens.
-func (p Price) Of(promptTokens, outputTokens float64) float64 {
-	return (p.Input*promptTokens + p.Output*outputTokens) / 1e6
 }

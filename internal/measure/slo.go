@@ -1,5 +1,10 @@
 package measure
 
+import (
+	"slices"
+	"strings"
+)
+
 // DefaultObjective is the share of probes that must meet an SLO unless another is set.
 const DefaultObjective = 0.99
 
@@ -16,54 +21,79 @@ const AllSLOs = "all"
 
 // Threshold is one limit of an SLO.
 type Threshold struct {
-	Name    string
+	*Figure
 	Seconds float64
-	Figure  func(*Latency) *float64
 }
 
 // Thresholds lists the limits that are set.
 func (s SLO) Thresholds() []Threshold {
-	var set []Threshold
-	for _, t := range []Threshold{
-		{"ttft", s.TTFT, func(l *Latency) *float64 { return l.TTFT }},
-		{"tpot", s.TPOT, func(l *Latency) *float64 { return l.TPOT }},
-		{"ttlt", s.TTLT, func(l *Latency) *float64 { return l.TTLT }},
-	} {
-		if t.Seconds > 0 {
-			set = append(set, t)
-		}
-	}
-	return set
+	all := []Threshold{{TTFT, s.TTFT}, {TPOT, s.TPOT}, {TTLT, s.TTLT}}
+	return slices.DeleteFunc(all, func(t Threshold) bool { return t.Seconds <= 0 })
 }
 
-// Met reports whether the request succeeded within every threshold.
-func (s SLO) Met(r *Result) bool {
+// Limit is the threshold of the figure, or 0 if it has none.
+func (s SLO) Limit(figure *Figure) float64 {
 	for _, t := range s.Thresholds() {
-		if figure := t.Figure(&r.Latency); figure != nil && *figure > t.Seconds {
-			return false
+		if t.Figure == figure {
+			return t.Seconds
 		}
 	}
-	return r.Outcome == OK
+	return 0
 }
 
-// Verdict says whether a probe violated one SLO.
+// Limits words the thresholds; "" if there are none.
+func (s SLO) Limits() string {
+	var limits []string
+	for _, t := range s.Thresholds() {
+		limits = append(limits, t.Label+" "+Trim(FormatSeconds(t.Seconds)))
+	}
+	return strings.Join(limits, ", ")
+}
+
+// Verdict says whether a request violated one SLO.
 type Verdict struct {
 	SLO      string
 	Violated bool
 }
 
-// Judge gives a verdict for each SLO that the result says something about.
-// The prober's own troubles, a refused key or a pause, say nothing about the server.
-func (s SLO) Judge(r *Result) []Verdict {
-	thresholds, failed := s.Thresholds(), r.Outcome != OK
-	if r.Outcome == Auth || r.Has(ProberPaused) && (r.Outcome == Timeout || !failed && len(thresholds) > 0) {
-		return nil
-	}
-	var verdicts []Verdict
-	for _, t := range thresholds {
-		if figure := t.Figure(&r.Latency); failed || figure != nil {
-			verdicts = append(verdicts, Verdict{t.Name, failed || *figure > t.Seconds})
+// Judgement is what an SLO makes of one request.
+type Judgement struct {
+	// Met says that it succeeded within every threshold.
+	Met bool
+	// Verdicts is what counts against the server: one for each SLO that the request says something about.
+	Verdicts []Verdict
+}
+
+// Judge is the one policy by which probes and load tests are held to an SLO. A failure violates every threshold.
+func (s SLO) Judge(r *Record) Judgement {
+	failed := r.Outcome != OK
+	judgement := Judgement{Met: !failed}
+	for _, t := range s.Thresholds() {
+		value := t.Of(r)
+		if value == nil && !failed {
+			continue
 		}
+		violated := failed || *value > t.Seconds
+		judgement.Met = judgement.Met && !violated
+		judgement.Verdicts = append(judgement.Verdicts, Verdict{SLO: t.Name, Violated: violated})
 	}
-	return append(verdicts, Verdict{AllSLOs, !s.Met(r)})
+	judgement.Verdicts = append(judgement.Verdicts, Verdict{SLO: AllSLOs, Violated: !judgement.Met})
+	if s.excuses(r) {
+		judgement.Verdicts = nil
+	}
+	return judgement
+}
+
+// excuses reports whether the request met a trouble of the prober's own, which says nothing about the server.
+func (s SLO) excuses(r *Record) bool {
+	switch r.Outcome {
+	case Auth:
+		return true
+	case Timeout:
+		return r.Has(ProberPaused)
+	case OK:
+		return r.Has(ProberPaused) && len(s.Thresholds()) > 0
+	default:
+		return false
+	}
 }

@@ -25,7 +25,18 @@ func Summarize(values []float64) *Summary {
 	for _, v := range sorted {
 		sum += v
 	}
-	return &Summary{len(sorted), sum / float64(len(sorted)), Quantile(sorted, 0.5), Quantile(sorted, 0.9), Quantile(sorted, 0.95), Quantile(sorted, 0.99)}
+	return summaryOf(len(sorted), sum, func(q float64) float64 { return Quantile(sorted, q) })
+}
+
+func summaryOf(count int, sum float64, quantile func(q float64) float64) *Summary {
+	return &Summary{
+		Count: count,
+		Mean:  sum / float64(count),
+		P50:   quantile(0.5),
+		P90:   quantile(0.9),
+		P95:   quantile(0.95),
+		P99:   quantile(0.99),
+	}
 }
 
 // Quantile interpolates between the two nearest of the sorted values.
@@ -51,7 +62,8 @@ func (s *Sketch) Add(value float64) {
 		s.buckets = map[uint32]int{}
 	}
 	s.buckets[uint32(math.Float64bits(value)>>(52-sketchBits))]++
-	s.count, s.sum = s.count+1, s.sum+value
+	s.count++
+	s.sum += value
 }
 
 // Summary returns nil if the sketch is empty.
@@ -70,24 +82,5 @@ func (s *Sketch) Summary() *Summary {
 		}
 		return math.Float64frombits(uint64(keys[at])<<(52-sketchBits) | 1<<(51-sketchBits))
 	}
-	return &Summary{s.count, s.sum / float64(s.count), quantile(0.5), quantile(0.9), quantile(0.95), quantile(0.99)}
+	return summaryOf(s.count, s.sum, quantile)
 }
-
-// Figures collects one figure from the results that succeeded and have it.
-func Figures[T ~float64](results []Result, figure func(*Result) *T) (values []float64) {
-	for i := range results {
-		if value := figure(&results[i]); value != nil && results[i].Outcome == OK {
-			values = append(values, float64(*value))
-		}
-	}
-	return values
-}
-
-// TTFTOf picks a figure for Figures.
-func TTFTOf(r *Result) *float64 { return r.TTFT }
-
-// TPOTOf picks a figure for Figures.
-func TPOTOf(r *Result) *float64 { return r.TPOT }
-
-// TTLTOf picks a figure for Figures.
-func TTLTOf(r *Result) *float64 { return r.TTLT }

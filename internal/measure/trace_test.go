@@ -73,7 +73,7 @@ func TestJudge(t *testing.T) {
 		"so is a pause":          {slo, Result{Outcome: OK, Notes: paused, Latency: Latency{TTFT: new(2.0)}}, nil},
 		"but it did succeed":     {SLO{}, Result{Outcome: OK, Notes: paused}, []Verdict{{"all", false}}},
 	} {
-		if got := c.slo.Judge(&c.result); !slices.Equal(got, c.want) {
+		if got := c.slo.Judge(&Record{Result: c.result}).Verdicts; !slices.Equal(got, c.want) {
 			t.Errorf("%s: %v, want %v", name, got, c.want)
 		}
 	}

@@ -7,15 +7,16 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
-	"elanad/internal/llm"
+	"elanad/internal/engine"
 	"elanad/internal/measure"
+	"elanad/internal/wire"
 )
 
 // Identity is what answers at a target's URL.
 type Identity struct {
-	Server  llm.Server
+	// Engine is nil until a server has answered.
+	Engine  *engine.Engine
 	Version string
 	Model   string
 	// Listed is the server's own list of models.
@@ -24,66 +25,57 @@ type Identity struct {
 	exactModel string
 }
 
-// Identity is the latest that is known. Its Server is empty until one has answered.
-func (p *Prober) Identity() Identity {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.known.Identity
-}
+// identifier finds a server's kind and model.
+type identifier struct{ *caller }
 
-// Identify finds the server's kind and model. It asks again every few minutes, and after a failure
-// that may mean another server. A server that has been identified is never failed for not listing its models.
-func (p *Prober) Identify(ctx context.Context) *Failure {
-	known := p.knowledge()
-	if time.Now().Before(known.identifiedUntil) {
-		return nil
+// identify starts from what was found before. A server whose model is known is never failed for not listing it,
+// but answered then says whether it gave any answer.
+func (i identifier) identify(ctx context.Context, before Identity) (found Identity, answered bool, failure *Failure) {
+	request := wire.Request{URL: i.target.Endpoint.Models(), Timeout: i.target.Timeout}
+	if before.Model != "" {
+		request.Timeout = i.target.asideTimeout()
 	}
-	timeout := p.target.Timeout
-	if known.Model != "" {
-		timeout = p.asideTimeout()
-	}
-	list, failure := p.fetch(ctx, p.target.Endpoint.Models(), nil, timeout)
-	answered := failure == nil || failure.Outcome == measure.Rejected || failure.Outcome == measure.Auth
-	found := known.Identity
+	list, failure := i.fetch(ctx, request)
+	answered = failure == nil || failure.Outcome == measure.Rejected || failure.Outcome == measure.Auth
+	found = before
 	switch {
 	case failure == nil:
-		if found, failure = p.fromList(list, known.Identity); failure != nil {
-			return failure
+		found, failure = i.fromList(list, before)
+		if failure != nil {
+			return before, true, failure
 		}
-	case known.Model == "":
+	case before.Model == "":
 		if failure.Status == http.StatusNotFound {
-			failure.Text = "no model is set, and " + p.target.Endpoint.Models().Path + " gives HTTP 404: check the URL, or set the model"
+			failure.Text = "no model is set, and " + request.URL.Path + " gives HTTP 404: check the URL, or set the model"
 		}
-		return failure
-	case known.Server == "":
-		found.Server = cmp.Or(p.target.Server, llm.Generic)
+		return before, answered, failure
+	case before.Engine == nil:
+		found.Engine = cmp.Or(i.target.Engine, engine.Generic)
 	}
-	if answered && !p.askVersion(ctx, &found) && known.Server != "" {
-		found.Server, found.Version = known.Server, known.Version
+	if answered && !i.askVersion(ctx, &found) && before.Engine != nil {
+		found.Engine = before.Engine
+		found.Version = before.Version
 	}
-	local := p.onThisHost(ctx)
-	p.learn(func(k *knowledge) {
-		if found.Server != k.Server || found.Model != k.Model {
-			*k = knowledge{dialect: found.Server.Dialect(p.target.Endpoint.API)}
-		}
-		if k.Identity, k.local = found, local; answered {
-			k.identifiedUntil = time.Now().Add(featureRetry)
-		}
-	})
-	return nil
+	return found, answered, nil
 }
 
 // fromList keeps the model in use while the server still lists it, whatever has joined it.
-func (p *Prober) fromList(list document, before Identity) (Identity, *Failure) {
-	catalogue := llm.ParseCatalogue(list.header, list.body)
-	found := Identity{Server: cmp.Or(p.target.Server, catalogue.Server), Model: before.Model, exactModel: before.exactModel}
+func (i identifier) fromList(list document, before Identity) (Identity, *Failure) {
+	catalogue := engine.ParseCatalogue(list.header, list.body)
+	found := Identity{
+		Engine:     cmp.Or(i.target.Engine, catalogue.Engine),
+		Model:      before.Model,
+		exactModel: before.exactModel,
+	}
 	for _, name := range catalogue.Models {
 		found.Listed = append(found.Listed, list.secrets.CleanName(name))
 	}
 	switch {
-	case p.configuredModel() != "" || before.Model != "" && slices.Contains(catalogue.Models, before.exactModel):
+	case i.target.configuredModel() != "":
+	case before.Model != "" && slices.Contains(catalogue.Models, before.exactModel):
 	case len(found.Listed) == 1:
-		found.Model, found.exactModel = found.Listed[0], catalogue.Models[0]
+		found.Model = found.Listed[0]
+		found.exactModel = catalogue.Models[0]
 	default:
 		return found, &Failure{Outcome: measure.Rejected, Text: whichModel(found.Listed)}
 	}
@@ -92,25 +84,36 @@ func (p *Prober) fromList(list document, before Identity) (Identity, *Failure) {
 
 // askVersion also recognises the servers that their list of models does not give away.
 // It reports false if that could not be told, since the server did not answer.
-func (p *Prober) askVersion(ctx context.Context, found *Identity) bool {
-	unrecognised := found.Server == llm.Generic && p.target.Server == ""
-	for _, about := range llm.AboutRoutes {
-		if about.Server != found.Server && !(unrecognised && about.Telling) {
+func (i identifier) askVersion(ctx context.Context, found *Identity) bool {
+	unrecognised := found.Engine == engine.Generic && i.target.Engine == nil
+	for _, candidate := range engine.Engines {
+		route := candidate.Version
+		worthAsking := candidate == found.Engine || unrecognised && route.Identifies
+		if route.Path == "" || !worthAsking {
 			continue
 		}
-		doc, failure := p.fetch(ctx, p.target.Endpoint.Root(about.Path), nil, p.asideTimeout())
+		doc, failure := i.ask(ctx, route.Path, nil)
 		if failure != nil && failure.Status == 0 {
 			return !unrecognised
 		}
-		if version := about.Version(doc.body); version != "" {
-			found.Server, found.Version = about.Server, doc.secrets.CleanName(version)
+		if version := route.Read(doc.body); version != "" {
+			found.Engine = candidate
+			found.Version = doc.secrets.CleanName(version)
 			break
 		}
 	}
 	return true
 }
 
-func (p *Prober) configuredModel() string { return cmp.Or(p.target.Model, p.target.Endpoint.Model) }
+// modelUnloaded asks a server that drops an idle model whether it has done so.
+func (i identifier) modelUnloaded(ctx context.Context, known Identity) bool {
+	route := known.Engine.Loaded
+	if route == nil {
+		return false
+	}
+	doc, failure := i.ask(ctx, route.Path, nil)
+	return failure == nil && route.Lacks(doc.body, known.exactModel)
+}
 
 func whichModel(listed []string) string {
 	const shown = 5

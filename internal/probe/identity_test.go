@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
-	"elanad/internal/llm"
+	"elanad/internal/engine"
+	"elanad/internal/protocol"
 )
 
 func TestIdentityFollowsTheServer(t *testing.T) {
@@ -24,16 +24,16 @@ func TestIdentityFollowsTheServer(t *testing.T) {
 			_, _ = io.WriteString(w, `{"version":"1"}`)
 		}
 	}))
-	target.Endpoint, _ = llm.ParseEndpoint(target.Endpoint.Base().String()+"?tier=1", "") // a "secret" that names may hold
+	target.Endpoint, _ = protocol.ParseEndpoint(target.Endpoint.Base().String()+"?tier=1", nil) // a "secret" that names may hold
 	p := New(target, &Host{})
 	for _, step := range [][2]string{
 		{"", "HTTP 503"}, {`{"id":"a"},{"id":"b"}`, "2 models (a, b)"}, {`{"id":"a-1","owned_by":"vllm"}`, "vllm a-1"},
 		{"", "vllm a-1"}, {`{"id":"lora","owned_by":"vllm"},{"id":"a-1"}`, "vllm a-1"}, {`{"id":"c"}`, "ollama c"},
 	} {
 		list.Store(&step[0])
-		p.learn(func(k *knowledge) { k.identifiedUntil = time.Time{} })
-		failure := p.Identify(t.Context())
-		got := fmt.Sprint(p.Identity().Server, " ", p.Identity().Model)
+		p.current().identifiedUntil.Store(nil)
+		failure := p.identify(t.Context())
+		got := fmt.Sprint(p.Identity().Engine, " ", p.Identity().Model)
 		if failure != nil {
 			got = failure.Text
 		}
@@ -56,7 +56,7 @@ func TestAServerThatWasStillLoadingIsRecognisedLater(t *testing.T) {
 		}
 	}))
 	target.Model = "m"
-	if p := ready(t, target, nil, 1); p.Identify(t.Context()) != nil || p.Identity().Server != llm.SGLang || p.Warm() {
+	if p := ready(t, target, nil, 1); p.identify(t.Context()) != nil || p.Identity().Engine != engine.SGLang || p.current().warm.Load() {
 		t.Errorf("%+v", p.Identity())
 	}
 }

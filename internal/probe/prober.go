@@ -1,232 +1,169 @@
 package probe
 
 import (
-	"cmp"
 	"context"
-	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	promconfig "github.com/prometheus/common/config"
-
-	"elanad/internal/llm"
 	"elanad/internal/measure"
 	"elanad/internal/power"
-	"elanad/internal/wire"
+	"elanad/internal/protocol"
+	"elanad/internal/workload"
 )
-
-// featureRetry is how long what was found of a server stands, and a route that it lacks is left alone.
-const featureRetry = 10 * time.Minute
 
 // Prober measures one target. Its methods may run at the same time, and never wait for each other.
 type Prober struct {
 	id      power.Owner
 	target  Target
-	host    *Host
-	client  *wire.Client
-	headers http.Header
-	// anonymous has the target's TLS settings and none of its credentials.
-	anonymous *wire.Client
+	monitor *power.Monitor
+	source  workload.Source
+	caller  *caller
+	timer   *timer
+	ledger  ledger
 
-	sent         atomic.Uint64
-	kernelStamps atomic.Bool
-
-	mu     sync.Mutex
-	known  knowledge
-	ledger ledger
-	// spent is the tokens used since TakeSpent.
-	spent struct{ prompt, output int }
-}
-
-// knowledge is what has been learned of the server. It starts over when another one answers.
-type knowledge struct {
-	Identity
-	identifiedUntil time.Time
-	local           bool
-	warm            bool
-	// failing says that the latest request failed, so that the next probe spares the server all that is optional.
-	failing bool
-
-	dialect llm.Dialect
-	// capSwitches counts the changes to the name of the output cap; after capProven, a refusal has another cause.
-	capSwitches int
-	capProven   bool
-
-	calibration calibration
-	cached      *prompt // the prompt to repeat, under prefix_cache: hit
-
-	noTokenizerUntil, noMetricsUntil time.Time
-	metricsProblem                   string
-	serving                          serving
+	mu       sync.Mutex
+	identity Identity
+	server   *server
 }
 
 // New starts nothing.
 func New(target Target, host *Host) *Prober {
-	p := &Prober{id: power.Owner(host.probers.Add(1)), target: target, host: host, client: wire.NewClient(target.HTTP), headers: target.Endpoint.API.Headers()}
-	p.anonymous = wire.NewClient(promconfig.HTTPClientConfig{TLSConfig: target.HTTP.TLSConfig, ProxyConfig: target.HTTP.ProxyConfig})
-	p.headers.Set("User-Agent", host.UserAgent)
-	p.known.Model, p.known.exactModel = p.configuredModel(), p.configuredModel()
+	p := &Prober{
+		id:       power.Owner(host.probers.Add(1)),
+		target:   target,
+		monitor:  host.Power,
+		source:   target.Workload.Source(),
+		identity: Identity{Model: target.configuredModel(), exactModel: target.configuredModel()},
+	}
+	p.caller = newCaller(&p.target, host.UserAgent)
+	p.timer = &timer{caller: p.caller, pauses: &host.pauses, ledger: &p.ledger}
+	p.server = newServer(p.identity, p.caller, p.monitor)
 	return p
 }
 
-func (p *Prober) knowledge() knowledge {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.known
+// Step is a step on the way to a measurement.
+type Step int
+
+// The steps, in their order.
+const (
+	Identifying Step = iota
+	WarmingUp
+	Measuring
+)
+
+// Plan is how a command wants the steps taken.
+type Plan struct {
+	// WarmUps is how many unrecorded requests a server gets before its first probe.
+	WarmUps int
+	// Patience bounds each wait for GPUs that another probe is using.
+	Patience time.Duration
+	// OnIdentified, if set, hears what answers.
+	OnIdentified func(Identity)
+	// OnWarmedUp, if set, hears how a warm-up ended, and says whether to go on. Otherwise only a success goes on.
+	OnWarmedUp func(last *measure.Record) (proceed bool)
 }
 
-func (p *Prober) learn(change func(*knowledge)) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	change(&p.known)
+// Prepare identifies the server, and warms it up if it is new. It returns the step that it came to,
+// and for any but Measuring, the record that stopped it there.
+func (p *Prober) Prepare(ctx context.Context, plan Plan) (*measure.Record, Step) {
+	if failure := p.identify(ctx); failure != nil {
+		record := newRecord(&p.target, p.Identity().Model)
+		failure.mark(record)
+		return record, Identifying
+	}
+	if plan.OnIdentified != nil {
+		plan.OnIdentified(p.Identity())
+	}
+	if plan.WarmUps == 0 || p.current().warm.Load() {
+		return nil, Measuring
+	}
+	last := p.warmUp(ctx, plan)
+	proceed := last.Outcome == measure.OK
+	if plan.OnWarmedUp != nil {
+		proceed = plan.OnWarmedUp(last)
+	}
+	if !proceed {
+		return last, WarmingUp
+	}
+	return nil, Measuring
 }
 
-// learnFrom keeps what a reply shows of the server.
-func (p *Prober) learnFrom(job *Job, t *transcript, failure *Failure) {
-	p.learn(func(k *knowledge) {
-		if len(t.trace.Chunks) > 0 || t.usage.Counted() { // a reply that broke off is billed too
-			p.spent.prompt += cmp.Or(t.usage.Prompt, job.tokens)
-			p.spent.output += max(t.usage.Output, t.trace.OutputTokens())
-		}
-		k.failing = failure != nil
-		overran := t.streamed() > job.outputTokens+max(4, job.outputTokens/10) || t.usage.Output > overrun(job.outputTokens)
-		refused := failure != nil && (failure.Status == http.StatusBadRequest || failure.Status == http.StatusUnprocessableEntity)
-		undecided := k.Server == llm.Generic && p.target.Endpoint.API == llm.OpenAIChat && job.dialect == k.dialect
-		switch {
-		case undecided && (refused && !k.capProven || overran && k.dialect.MaxCompletionTokens):
-			k.dialect.MaxCompletionTokens = !k.dialect.MaxCompletionTokens
-			k.capSwitches++
-		case failure == nil && t.trace.OutputTokens() >= job.outputTokens:
-			k.capProven = true
-		}
-		if failure != nil {
-			// Whatever answers next may be another server, or another model.
-			if failure.Outcome == measure.Connect || failure.Outcome == measure.Auth || failure.Status == http.StatusNotFound {
-				k.identifiedUntil = time.Time{}
-			}
-			return
-		}
-		if job.words > 0 && t.usage.Prompt > 0 {
-			k.calibration.observe(job.words, t.usage.Prompt)
-		}
-		if p.target.CacheHit {
-			k.cached = &job.prompt
-		}
-	})
+// Probe prepares the server, and measures one request on a fresh connection. The record is of the step returned.
+func (p *Prober) Probe(ctx context.Context, plan Plan) (*measure.Record, Step) {
+	if record, step := p.Prepare(ctx, plan); step != Measuring {
+		return record, step
+	}
+	s := p.current()
+	job := s.jobs.exact(ctx, p.source)
+	unloaded := !s.failing.Load() && identifier{p.caller}.modelUnloaded(ctx, p.Identity())
+	session := p.Open(ctx, plan.Patience)
+	defer session.Close()
+	record := p.timer.send(ctx, job, false)
+	session.finishOne(ctx, record)
+	record.NoteIf(unloaded, measure.ModelLoaded)
+	return record, Measuring
+}
+
+// identify asks again every few minutes, and after a failure that may mean another server.
+func (p *Prober) identify(ctx context.Context) *Failure {
+	if p.current().identified() {
+		return nil
+	}
+	found, answered, failure := identifier{p.caller}.identify(ctx, p.Identity())
+	if failure != nil {
+		return failure
+	}
+	local := onThisHost(ctx, &p.target)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if found.Engine != p.identity.Engine || found.Model != p.identity.Model {
+		p.server = newServer(found, p.caller, p.monitor)
+	}
+	p.identity = found
+	p.server.gpus.local.Store(local)
+	if answered {
+		p.server.identifiedUntil.Store(new(time.Now().Add(featureRetry)))
+	}
+	return nil
+}
+
+// warmUp takes a turn on the GPUs, so that it spoils no other probe's energy.
+func (p *Prober) warmUp(ctx context.Context, plan Plan) *measure.Record {
+	s := p.current()
+	binding, _ := s.gpus.bind(ctx)
+	window := binding.Open(ctx, p.id, power.Unmeasured, plan.Patience)
+	defer window.Close()
+	window.Begin()
+	return warmUp{timer: p.timer, server: s, source: p.source}.run(ctx, plan.WarmUps)
+}
+
+func (p *Prober) current() *server {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.server
+}
+
+// Identity is the latest that is known.
+func (p *Prober) Identity() Identity {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.identity
+}
+
+// NewJob makes the source's next request ready for a Session. It asks the server nothing.
+func (p *Prober) NewJob(source workload.Source) *Job { return p.current().jobs.quick(source) }
+
+// GPUs says which GPUs are bound, or else what to set to bind some.
+func (p *Prober) GPUs(ctx context.Context) (bound []power.Snapshot, advice string) {
+	return p.current().gpus.describe(ctx)
 }
 
 // TakeSpent returns the tokens that requests have used since the last call, warm-ups included.
-func (p *Prober) TakeSpent() (prompt, output int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	prompt, output = p.spent.prompt, p.spent.output
-	p.spent.prompt, p.spent.output = 0, 0
-	return prompt, output
-}
-
-// Warm reports whether this server has been warmed up.
-func (p *Prober) Warm() bool { return p.knowledge().warm }
-
-// WarmUp sends count unrecorded requests, and a few short ones more if the prompt's length needs calibrating.
-// It returns the first failure that it cannot mend, or nil. Patience bounds each wait for the GPUs.
-func (p *Prober) WarmUp(ctx context.Context, count int, patience time.Duration) *measure.Result {
-	if count == 0 {
-		return nil
-	}
-	binding, _ := p.bind(ctx)
-	window := binding.Open(ctx, p.id, power.Unmeasured, patience)
-	defer window.Close()
-	window.Begin()
-	var last measure.Result
-	for done, switches := 0, 0; done < count; {
-		before := p.knowledge().capSwitches
-		last = p.send(ctx, p.exactJob(ctx), false)
-		switch switched := p.knowledge().capSwitches > before; {
-		case switched && switches == 0:
-			switches++
-		case last.Outcome != measure.OK:
-			return &last
-		default:
-			done++
-		}
-	}
-	if last.PromptTokens > 0 && len(p.target.Prompts) == 0 {
-		if failure := p.calibrate(ctx); failure != nil {
-			return failure
-		}
-	}
-	p.learn(func(k *knowledge) { k.warm = true })
-	return nil
-}
-
-// calibrate learns the tokens in a word at both ends of the range, from the tokenizer or else from usage counts.
-func (p *Prober) calibrate(ctx context.Context) *measure.Result {
-	const tries, slack, shortOutput = 3, 0.02, 16
-	lengths := p.target.PromptTokens
-	for _, tokens := range []int{lengths.Min, lengths.Max} {
-		for range tries {
-			line := p.knowledge().calibration
-			if within(line.tokens, tokens, slack) || line.wordsFor(tokens) == line.words {
-				break
-			}
-			draft, c := p.compose(tokens)
-			if draft = p.fit(ctx, c, draft); draft.counted > 0 && !p.target.CacheHit {
-				break
-			}
-			// A reasoning model may show no token in so short a reply, and its count is good all the same.
-			r := p.send(ctx, p.job(draft, min(shortOutput, p.target.OutputTokens.Max)), false)
-			if r.Outcome != measure.OK && r.PromptTokens == 0 {
-				return &r
-			}
-			if r.PromptTokens > 0 {
-				p.learn(func(k *knowledge) { k.calibration.observe(draft.words, r.PromptTokens) })
-			}
-		}
-	}
-	return nil
-}
-
-// Probe measures one request, on a fresh connection. Patience bounds the wait for the GPUs.
-func (p *Prober) Probe(ctx context.Context, patience time.Duration) measure.Result {
-	job := p.exactJob(ctx)
-	unloaded := p.modelUnloaded(ctx)
-	session := p.Open(ctx, patience)
-	defer session.Close()
-	r := p.send(ctx, job, false)
-
-	work := Work{Start: r.Started, Failed: r.Outcome != measure.OK}
-	work.Add(&r)
-	if !work.Failed {
-		work.TTFT, work.TTLT = *r.TTFT, *r.TTLT
-	}
-	seen := session.Finish(ctx, work)
-	r.Load, r.Served, r.Power, r.GPUModel = seen.Load, seen.Served, seen.Timelines, seen.GPUModel
-	if !work.Failed {
-		steps := 0
-		if r.TPOT != nil {
-			steps = r.Trace.DecodeSteps()
-		}
-		r.Energy = seen.Phases.Energy(work.TTLT, steps)
-	}
-	r.NoteIf(seen.Throttled, measure.GPUThrottled)
-	r.NoteIf(unloaded, measure.ModelLoaded)
-	return r
-}
-
-// modelUnloaded asks Ollama, which drops an idle model and loads it again for the next request.
-func (p *Prober) modelUnloaded(ctx context.Context) bool {
-	k := p.knowledge()
-	if k.Server != llm.Ollama || k.failing {
-		return false
-	}
-	doc, failure := p.fetch(ctx, p.target.Endpoint.Root("/api/ps"), nil, p.asideTimeout())
-	return failure == nil && llm.OllamaLacks(doc.body, k.exactModel)
-}
+func (p *Prober) TakeSpent() (prompt, output int) { return p.ledger.takeSpent() }
 
 // Features is what the server has turned out to offer.
 type Features struct {
-	Dialect                          llm.Dialect
+	Dialect                          protocol.Dialect
 	Tokenizer, Metrics, KernelStamps bool
 	// MetricsProblem is why the latest read of the metrics told nothing. It is safe to show.
 	MetricsProblem string
@@ -234,9 +171,13 @@ type Features struct {
 
 // Features is meaningful after a probe.
 func (p *Prober) Features() Features {
-	k := p.knowledge()
+	s := p.current()
+	problem := s.load.metrics.latestProblem()
 	return Features{
-		Dialect: k.dialect, KernelStamps: p.kernelStamps.Load(), Tokenizer: k.noTokenizerUntil.IsZero(),
-		Metrics: p.metricsURL(k.Server) != nil && k.metricsProblem == "", MetricsProblem: k.metricsProblem,
+		Dialect:        s.dialect.current(),
+		Tokenizer:      s.jobs.tokenizer.latestProblem() == "",
+		Metrics:        s.load.url() != nil && problem == "",
+		KernelStamps:   p.timer.kernelStamps.Load(),
+		MetricsProblem: problem,
 	}
 }

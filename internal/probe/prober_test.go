@@ -17,20 +17,21 @@ import (
 
 	"go.uber.org/zap"
 
-	"elanad/internal/llm"
 	"elanad/internal/measure"
 	"elanad/internal/power"
+	"elanad/internal/protocol"
 	"elanad/internal/sim"
+	"elanad/internal/workload"
 	"elanad/test/harness"
 )
 
 func serve(t *testing.T, handler http.Handler) Target {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	endpoint, _ := llm.ParseEndpoint(server.URL, "")
+	endpoint, _ := protocol.ParseEndpoint(server.URL, nil)
 	return Target{
 		Name: "test", Endpoint: endpoint, Timeout: time.Minute, GPUs: GPUChoice{Mode: NoGPUs}, Method: power.Phase,
-		Workload: Workload{PromptTokens: Exactly(256), OutputTokens: Exactly(8)},
+		Workload: workload.Spec{PromptTokens: workload.Exactly(256), OutputTokens: workload.Exactly(8)},
 	}
 }
 
@@ -46,13 +47,15 @@ func hosted(t *testing.T, generate http.HandlerFunc) Target {
 func ready(t *testing.T, target Target, host *Host, warmUps int) *Prober {
 	t.Helper()
 	p := New(target, cmp.Or(host, &Host{}))
-	if failure := p.Identify(t.Context()); failure != nil {
-		t.Fatal(failure)
-	}
-	if failure := p.WarmUp(t.Context(), warmUps, 0); failure != nil {
+	if failure, step := p.Prepare(t.Context(), Plan{WarmUps: warmUps}); step != Measuring {
 		t.Fatal(failure.Error)
 	}
 	return p
+}
+
+func once(ctx context.Context, p *Prober) *measure.Record {
+	record, _ := p.Probe(ctx, Plan{})
+	return record
 }
 
 func answer(status int, body string) http.HandlerFunc {
@@ -92,7 +95,7 @@ func TestOutcomes(t *testing.T) {
 	} {
 		t.Run(string(c.want), func(t *testing.T) {
 			t.Parallel()
-			r := ready(t, hosted(t, answer(c.status, c.body)), nil, 0).Probe(t.Context(), 0)
+			r := once(t.Context(), ready(t, hosted(t, answer(c.status, c.body)), nil, 0))
 			if r.Outcome != c.want || !strings.Contains(r.Error, c.says) || (r.TTLT != nil) != (c.want == measure.OK) {
 				t.Errorf("%d %.80q: %s (%s), want %s (%s)", c.status, c.body, r.Outcome, r.Error, c.want, c.says)
 			}
@@ -108,7 +111,7 @@ func TestTimeoutsAndAServerThatIsDown(t *testing.T) {
 	down := silent
 	down.Endpoint = down.Endpoint.WithHost(harness.FreeAddress(t))
 	for want, target := range map[string]Target{"timeout no complete reply within 1s": stalled, "timeout no token within 50ms": silent, "connect cannot connect": down} {
-		if r := ready(t, target, nil, 0).Probe(t.Context(), 0); !strings.HasPrefix(string(r.Outcome)+" "+r.Error, want) {
+		if r := once(t.Context(), ready(t, target, nil, 0)); !strings.HasPrefix(string(r.Outcome)+" "+r.Error, want) {
 			t.Errorf("%s %s, want %s", r.Outcome, r.Error, want)
 		}
 	}
@@ -132,7 +135,7 @@ func (s *oddServer) last(n int) []string {
 
 func (s *oddServer) generate(w http.ResponseWriter, r *http.Request) {
 	var fields map[string]json.RawMessage
-	var messages []llm.Message
+	var messages []protocol.Message
 	output, prompt := 5000, 60
 	_ = json.NewDecoder(r.Body).Decode(&fields)
 	if _ = json.Unmarshal(fields["messages"], &messages); json.Unmarshal(fields[s.capName], &output) != nil && s.refuses {
@@ -151,12 +154,12 @@ func (s *oddServer) generate(w http.ResponseWriter, r *http.Request) {
 
 func TestTheWarmUpFindsTheCapsNameAndThePromptsLength(t *testing.T) {
 	for _, server := range []*oddServer{{capName: "max_completion_tokens", refuses: true}, {capName: "max_tokens", refuses: true}, {capName: "max_tokens"}} {
-		for _, lengths := range []Range{Exactly(300), {200, 4000}} {
+		for _, lengths := range []workload.Range{workload.Exactly(300), {Min: 200, Max: 4000}} {
 			target := hosted(t, server.generate)
-			target.PromptTokens = lengths
+			target.Workload.PromptTokens = lengths
 			p := ready(t, target, nil, 1)
 			for range 5 {
-				r := p.Probe(t.Context(), 0)
+				r := once(t.Context(), p)
 				if r.Outcome != measure.OK || r.OutputTokens != 8 || r.Has(measure.PromptLengthOff) || r.Has(measure.PromptCut) || r.PromptTokens < lengths.Min*95/100 {
 					t.Errorf("%s, %v: %+v", server.capName, lengths, r)
 				}
@@ -169,7 +172,7 @@ func TestACutPromptIsNotedAndDoesNotGrowWithoutEnd(t *testing.T) {
 	server := &oddServer{capName: "max_completion_tokens", context: 100}
 	p := ready(t, hosted(t, server.generate), nil, 1)
 	for range 20 {
-		if r := p.Probe(t.Context(), 0); !r.Has(measure.PromptCut) {
+		if r := once(t.Context(), p); !r.Has(measure.PromptCut) {
 			t.Fatalf("%+v", r)
 		}
 	}
@@ -179,18 +182,18 @@ func TestACutPromptIsNotedAndDoesNotGrowWithoutEnd(t *testing.T) {
 }
 
 func TestPromptsAreRepeatedOnlyOnPurpose(t *testing.T) {
-	own := [][]llm.Message{{{Role: "user", Content: "first"}}, {{Role: "user", Content: "second"}}}
-	for _, workload := range []Workload{{CacheHit: true}, {CacheHit: true, Prompts: own}, {Prompts: own}} {
+	own := [][]protocol.Message{{{Role: "user", Content: "first"}}, {{Role: "user", Content: "second"}}}
+	for _, spec := range []workload.Spec{{CacheHit: true}, {CacheHit: true, Prompts: own}, {Prompts: own}} {
 		server := &oddServer{capName: "max_completion_tokens"}
 		target := hosted(t, server.generate)
-		target.CacheHit, target.Prompts = workload.CacheHit, workload.Prompts
+		target.Workload.CacheHit, target.Workload.Prompts = spec.CacheHit, spec.Prompts
 		p := ready(t, target, nil, 1)
-		p.Probe(t.Context(), 0)
-		p.Probe(t.Context(), 0)
+		once(t.Context(), p)
+		once(t.Context(), p)
 		last := server.last(3)
-		if same := len(slices.Compact(slices.Sorted(slices.Values(last)))) == 1; same != workload.CacheHit ||
-			!workload.CacheHit && (!strings.HasSuffix(last[1], "\n\nfirst") || !strings.HasSuffix(last[2], "\n\nsecond")) {
-			t.Errorf("%+v: sent %.80q", workload, last)
+		if same := len(slices.Compact(slices.Sorted(slices.Values(last)))) == 1; same != spec.CacheHit ||
+			!spec.CacheHit && (!strings.HasSuffix(last[1], "\n\nfirst") || !strings.HasSuffix(last[2], "\n\nsecond")) {
+			t.Errorf("%+v: sent %.80q", spec, last)
 		}
 	}
 }
@@ -201,7 +204,7 @@ func TestNotes(t *testing.T) {
 		measure.HiddenReasoning: `"completion_tokens":8,"reasoning_tokens":6`, measure.PromptLengthOff: `"completion_tokens":8,"prompt_tokens":300`,
 		measure.CacheHit: `"completion_tokens":8,"prompt_tokens":256,"prompt_tokens_details":{"cached_tokens":200}`,
 	} {
-		r := ready(t, hosted(t, answer(200, chunk(text, -1)+chunk(text, -1)+finish+closing(usage))), nil, 0).Probe(t.Context(), 0)
+		r := once(t.Context(), ready(t, hosted(t, answer(200, chunk(text, -1)+chunk(text, -1)+finish+closing(usage))), nil, 0))
 		if r.Notes = slices.DeleteFunc(r.Notes, func(n measure.Note) bool { return n == measure.ProberPaused }); !slices.Equal(r.Notes, []measure.Note{note}) {
 			t.Errorf("%v, want %s", r.Notes, note)
 		}
@@ -221,7 +224,7 @@ func TestAKeyIsReadAnewAndNeverShown(t *testing.T) {
 	p := ready(t, target, nil, 0)
 	for _, c := range [][2]string{{"", "is empty"}, {"sk-canary-one\n", "refused: Bearer <secret>"}, {"KEY=sk-canary\nX=1", "the key alone"}, {"\ufeffsk-canary-two\r\n", ""}} {
 		harness.Write(t, dir, "key", c[0])
-		if r := p.Probe(t.Context(), 0); (r.Outcome == measure.Auth) != (c[1] != "") || !strings.Contains(r.Error, c[1]) || strings.Contains(r.Error, "canary") {
+		if r := once(t.Context(), p); (r.Outcome == measure.Auth) != (c[1] != "") || !strings.Contains(r.Error, c[1]) || strings.Contains(r.Error, "canary") {
 			t.Errorf("%q: %s %s", c[0], r.Outcome, r.Error)
 		}
 	}
@@ -266,7 +269,7 @@ func TestWhichGPUIsCharged(t *testing.T) {
 			target := serve(t, server)
 			target.GPUs, target.Place = c.choice, c.place
 			p := ready(t, target, sampled(t, drivers...), 0)
-			r := p.Probe(t.Context(), 0)
+			r := once(t.Context(), p)
 			_, advice := p.GPUs(t.Context())
 			if charged := c.load != ""; (r.RequestJoules != nil) != charged || charged && r.Load != c.load || !charged && r.EnergyAbsent != c.absent ||
 				!strings.Contains(advice, c.advice) || (advice == "") != (c.advice == "") || r.PromptTokens != 256 {
@@ -280,18 +283,18 @@ func TestABusyServerGivesTheWholeCardsPowerAndItsOwnTotals(t *testing.T) {
 	gpu := sim.NewGPU(sim.Datacenter)
 	target := serve(t, sim.NewServer(sim.Behaviour{Prefill: 50 * time.Millisecond, Step: 20 * time.Millisecond}, gpu))
 	neighbour := target
-	neighbour.OutputTokens, target.GPUs.Mode = Exactly(1e5), AutoGPUs
+	neighbour.Workload.OutputTokens, target.GPUs.Mode = workload.Exactly(1e5), AutoGPUs
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer cancel()
 	other := ready(t, neighbour, nil, 0)
-	running.Go(func() { other.Probe(ctx, 0) })
+	running.Go(func() { once(ctx, other) })
 	p := ready(t, target, sampled(t, gpu), 0)
 	harness.Eventually(t, "a busy result with both totals", func() bool {
-		r := p.Probe(t.Context(), 0)
+		r := once(t.Context(), p)
 		return r.Load == measure.Busy && r.AboveIdleJoules == nil && r.TokenJoules != nil && r.RequestJoules.Per(*r.TTLT) > sim.DecodeWatts*0.98 &&
-			*r.Served.OutputTokens > 8 && *r.Served.Running == 1 && r.Served.Joules != nil && *r.Served.Joules > 0
+			*r.Served.OutputTokens > 8 && r.Before.Running == 1 && r.Served.Joules != nil && *r.Served.Joules > 0
 	})
 }
 
@@ -307,9 +310,9 @@ func TestReadingAChunkAllocatesNothing(t *testing.T) {
 			_ = conn.Close()
 		})
 		p := ready(t, target, nil, 0)
-		job := p.NewJob(Exactly(4000))
+		job := p.NewJob(workload.WithOutput(p.source, workload.Exactly(4000)))
 		return testing.AllocsPerRun(5, func() {
-			if r := p.send(t.Context(), job, false); len(r.Trace.Chunks) != chunks {
+			if r := p.timer.send(t.Context(), job, false); len(r.Trace.Chunks) != chunks {
 				t.Errorf("%+v", r.Error)
 			}
 		})
@@ -317,5 +320,22 @@ func TestReadingAChunkAllocatesNothing(t *testing.T) {
 	// The test server's own allocations vary by a few.
 	if few, many := allocations(10), allocations(4000); many-few > 40 {
 		t.Errorf("%v allocations for 10 chunks, %v for 4,000", few, many)
+	}
+}
+
+func TestARecordKeepsItsEvidence(t *testing.T) {
+	model := sim.NewServer(sim.Behaviour{Prefill: 20 * time.Millisecond}, nil)
+	r := once(t.Context(), ready(t, serve(t, model), nil, 1))
+	if r.Before == nil || r.After == nil || r.After.Output-r.Before.Output != 8 {
+		t.Errorf("the load before and after: %+v, %+v", r.Before, r.After)
+	}
+	if r.Setup.Connect <= 0 || r.Setup.Headers <= 0 || r.Setup.Headers > r.Trace.Chunks[0].At {
+		t.Errorf("the phases: %+v, then %+v", r.Setup, r.Trace)
+	}
+
+	const timings = `data: {"timings":{"prompt_ms":250,"predicted_ms":500}}` + "\n\n"
+	r = once(t.Context(), ready(t, hosted(t, answer(200, chunk(text, -1)+timings+finish)), nil, 0))
+	if r.ServerTimings != (measure.ServerTimings{Prefill: 0.25, Decode: 0.5}) {
+		t.Errorf("the server's own timings: %+v", r.ServerTimings)
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"io"
 	"time"
 
-	"elanad/internal/llm"
 	"elanad/internal/measure"
+	"elanad/internal/protocol"
 	"elanad/internal/wire"
 )
 
@@ -39,7 +39,7 @@ type reader struct {
 
 	transcript
 	target       *Target
-	stream       *llm.Stream
+	stream       *protocol.Stream
 	outputTokens int
 	refusal      *Failure
 }
@@ -49,8 +49,20 @@ type heldPiece struct {
 	at  time.Duration
 }
 
-func (r *reader) read() *Failure {
-	r.stream, r.budget = r.target.Endpoint.API.NewStream(), maxReplyBytes+bytesPerToken*r.outputTokens
+func newReader(target *Target, outputTokens int, underLoad bool) *reader {
+	r := &reader{
+		underLoad:    underLoad,
+		budget:       maxReplyBytes + bytesPerToken*outputTokens,
+		target:       target,
+		stream:       target.Endpoint.API.NewStream(),
+		outputTokens: outputTokens,
+	}
+	r.trace.Chunks = make([]measure.Chunk, 0, min(outputTokens, 4096))
+	return r
+}
+
+func (r *reader) read(reply *wire.Reply) *Failure {
+	r.reply = reply
 	readErr := r.reply.Follow(r.take)
 	if r.decodeHeld(); r.refusal != nil {
 		return r.refusal
@@ -116,11 +128,13 @@ func (r *reader) decode(piece []byte, at time.Duration) {
 	hadToken, hadFinished := len(r.trace.Chunks) > 0, r.finished
 	switch err := r.feed(r.stream, piece, at); {
 	case r.budget < 0:
-		r.refusal = r.badStream("the reply is over the limit of %d MiB and %d KiB a token", maxReplyBytes>>20, bytesPerToken>>10)
+		r.refusal = r.badStream("the reply is over the limit of %d MiB and %d KiB a token",
+			maxReplyBytes>>20, bytesPerToken>>10)
 	case err != nil:
 		r.refusal = r.badStream("%v", err)
 	case !r.finished && r.streamed() > overrun(r.outputTokens):
-		r.refusal = r.badStream("the server ignores the output cap: stopped reading at %d tokens, with %d asked for", r.streamed(), r.outputTokens)
+		r.refusal = r.badStream("the server ignores the output cap: stopped reading at %d tokens, with %d asked for",
+			r.streamed(), r.outputTokens)
 	case r.finished && !hadFinished:
 		r.reply.SetTimeout(min(r.target.Timeout, at+closingGrace))
 	case !hadToken && len(r.trace.Chunks) > 0 && r.target.FirstTokenTimeout > 0:
@@ -132,16 +146,19 @@ func (r *reader) verdict(readErr error) *Failure {
 	hasTokens := len(r.trace.Chunks) > 0
 	switch {
 	case r.failure != "":
-		return &Failure{Outcome: measure.ServerError, Text: "error in the stream: " + r.reply.Secrets.Clean(r.failure)}
+		text := "error in the stream: " + r.reply.Secrets.Clean(r.failure)
+		return &Failure{Outcome: measure.ServerError, Text: text}
 	case r.finished && hasTokens:
 		return nil
 	case !hasTokens && (r.finished || r.closed):
 		if r.usage.Reasoning > 0 {
-			return r.badStream("the reply held no token: hidden reasoning took the whole output cap, so raise output_tokens")
+			return r.badStream("the reply held no token: hidden reasoning took the whole output cap, " +
+				"so raise output_tokens")
 		}
 		return r.badStream("the reply held no token")
 	case r.events == 0 && errors.Is(readErr, io.EOF):
-		return r.badStream("the reply is no stream (Content-Type %q): %s", r.reply.Header.Get("Content-Type"), r.stream.Stray())
+		return r.badStream("the reply is no stream (Content-Type %q): %s",
+			r.reply.Header.Get("Content-Type"), r.stream.Stray())
 	case r.closed:
 		readErr = io.EOF
 	}

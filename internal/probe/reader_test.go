@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"elanad/internal/measure"
+	"elanad/internal/workload"
 )
 
 func TestDecodingInBatchesChangesNoResult(t *testing.T) {
@@ -26,7 +27,7 @@ func TestDecodingInBatchesChangesNoResult(t *testing.T) {
 			}
 		}), nil, 0)
 		for _, underLoad := range []bool{false, true} {
-			r := p.send(t.Context(), p.NewJob(Exactly(40)), underLoad)
+			r := p.timer.send(t.Context(), p.NewJob(workload.WithOutput(p.source, workload.Exactly(40))), underLoad)
 			inOrder := slices.IsSortedFunc(r.Trace.Chunks, func(a, b measure.Chunk) int { return int(a.At - b.At) })
 			if r.Outcome != want || len(r.Trace.Chunks) != len(tokens) || !inOrder {
 				t.Errorf("under load %v: %s (%s) with %v, want %s", underLoad, r.Outcome, r.Error, r.Trace.Chunks, want)

@@ -1,8 +1,10 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"elanad/internal/measure"
@@ -12,87 +14,113 @@ import (
 // slowLoad is more than Ollama reports as loading time for a model that is in memory.
 const slowLoad = 1.0
 
-// send times one request. It is the only code that does.
-func (p *Prober) send(ctx context.Context, job *Job, underLoad bool) measure.Result {
-	result := p.newResult()
+// timer times requests. It is the only code that does.
+type timer struct {
+	*caller
+	pauses *wire.PauseWatch
+	ledger *ledger
+	// kernelStamps says that the latest reply had the kernel's arrival times.
+	kernelStamps atomic.Bool
+}
+
+// send keeps the connection for the next request if it is under load, and otherwise opens a fresh one.
+func (t *timer) send(ctx context.Context, job *Job, underLoad bool) *measure.Record {
+	record := newRecord(t.target, job.server.model)
 	if job.err != nil {
-		return failed(result, &Failure{Outcome: measure.Rejected, Text: "cannot build the request: " + job.err.Error()})
+		failure := Failure{Outcome: measure.Rejected, Text: "cannot build the request: " + job.err.Error()}
+		failure.mark(record)
+		return record
 	}
-	reader := &reader{target: &p.target, outputTokens: job.outputTokens, underLoad: underLoad}
-	t := &reader.transcript
-	t.trace.Chunks = make([]measure.Chunk, 0, min(job.outputTokens, 4096))
-	endWatch := p.host.pauses.Begin()
-	reply, failure := p.call(ctx, wire.Request{
-		URL: p.target.Endpoint.Generate(job.model), Body: job.body, KeepAlive: underLoad,
-		Timeout: p.target.Timeout, FirstDeadline: p.target.FirstTokenTimeout,
+	reader := newReader(t.target, job.OutputTokens, underLoad)
+	endWatch := t.pauses.Begin()
+	reply, failure := t.call(ctx, wire.Request{
+		URL:           t.target.Endpoint.Generate(job.server.exactModel),
+		Body:          job.body,
+		KeepAlive:     underLoad,
+		Timeout:       t.target.Timeout,
+		FirstDeadline: t.target.FirstTokenTimeout,
 	})
 	defer reply.Close()
 	if failure == nil {
-		reader.reply = reply
-		failure = reader.read()
-		p.kernelStamps.Store(reply.KernelStamped())
+		failure = reader.read(reply)
+		t.kernelStamps.Store(reply.KernelStamped())
 	}
-	if !reply.Sent.IsZero() {
-		result.Started, t.trace.Start, t.trace.End = reply.Sent, reply.Sent, time.Since(reply.Sent)
-	}
+	heard := &reader.transcript
+	fill(record, reply, heard)
 	pauses := endWatch()
 
-	result.Trace = t.complete()
-	if reply.Connect > 0 {
-		result.ConnectSeconds = new(reply.Connect.Seconds())
-	}
-	result.Latency = result.Trace.Latency()
-	result.PromptTokens, result.CachedTokens = t.usage.Prompt, t.usage.Cached
-	result.OutputTokens, result.ReasoningTokens = result.Trace.OutputTokens(), t.usage.Reasoning
 	if failure == nil {
-		p.annotate(&result, job, t)
+		annotate(record, job, heard, t.target.Workload.CacheHit)
 	} else {
-		if limit := p.target.FirstTokenTimeout; failure.Outcome == measure.Timeout && limit > 0 && result.TTFT == nil {
+		limit := t.target.FirstTokenTimeout
+		if failure.Outcome == measure.Timeout && limit > 0 && record.TTFT == nil {
 			failure.Text = fmt.Sprintf("no token within %v", limit)
 		}
-		result = failed(result, failure)
+		failure.mark(record)
 	}
-	for _, pause := range pauses {
-		result.NoteIf(failure == nil && result.Trace.SpoiledBy(measure.Pause(pause)), measure.ProberPaused)
-		result.NoteIf(result.Outcome == measure.Timeout && result.Trace.EndedIn(measure.Pause(pause)), measure.ProberPaused)
-	}
+	notePauses(record, pauses)
 	if ctx.Err() == nil {
-		p.learnFrom(job, t, failure)
+		t.ledger.spend(job, heard)
+		job.server.learn(job, heard, failure)
 	}
-	return result
+	return record
+}
+
+func newRecord(target *Target, model string) *measure.Record {
+	return &measure.Record{Result: measure.Result{
+		Probe:     target.Name,
+		Model:     model,
+		Simulated: target.Simulated,
+		Started:   time.Now(),
+		Outcome:   measure.OK,
+		Load:      measure.UnknownLoad,
+	}}
+}
+
+// fill copies the times and counts of a reply that has ended.
+func fill(r *measure.Record, reply *wire.Reply, heard *transcript) {
+	r.Trace = heard.complete()
+	r.Setup.Connect = reply.Connect
+	if !reply.Sent.IsZero() {
+		r.Started = reply.Sent
+		r.Trace.Start = reply.Sent
+		r.Trace.End = time.Since(reply.Sent)
+	}
+	if !reply.HeadersArrived.IsZero() {
+		r.Setup.Headers = reply.HeadersArrived.Sub(reply.Sent)
+	}
+	r.Latency = r.Trace.Latency()
+	r.PromptTokens = heard.usage.Prompt
+	r.CachedTokens = heard.usage.Cached
+	r.OutputTokens = r.Trace.OutputTokens()
+	r.ReasoningTokens = heard.usage.Reasoning
+	r.ServerTimings = measure.ServerTimings(heard.timings)
 }
 
 // annotate notes whatever makes a success less than it seems.
-func (p *Prober) annotate(r *measure.Result, job *Job, t *transcript) {
-	// templateHit allows for the chat template's opening, which hits the cache whatever follows it.
-	const templateHit, lengthSlack = 48, 0.05
-	cut := r.PromptTokens > 0 && r.PromptTokens < job.leastTokens()
-	if r.PromptTokens == 0 {
-		r.PromptTokens = job.counted
-	}
-	hit := r.CachedTokens > 0 && (r.CachedTokens*4 >= r.PromptTokens*3 || r.CachedTokens > max(templateHit, r.PromptTokens/10))
-	r.NoteIf(r.Trace.Counted > 0 && r.OutputTokens < job.outputTokens, measure.ShortOutput)
+func annotate(r *measure.Record, job *Job, heard *transcript, meantToHit bool) {
+	cut := r.PromptTokens > 0 && job.CutAt(r.PromptTokens)
+	r.PromptTokens = cmp.Or(r.PromptTokens, job.Counted)
+	hit := cacheHit(r.CachedTokens, r.PromptTokens)
+	r.NoteIf(r.Trace.Counted > 0 && r.OutputTokens < job.OutputTokens, measure.ShortOutput)
 	r.NoteIf(cut, measure.PromptCut)
-	r.NoteIf(!cut && job.tokens > 0 && r.PromptTokens > 0 && !within(r.PromptTokens, job.tokens, lengthSlack), measure.PromptLengthOff)
-	r.NoteIf(hit && !p.target.CacheHit, measure.CacheHit)
-	r.NoteIf(!hit && p.target.CacheHit && t.usage.CachedKnown, measure.CacheMiss)
+	r.NoteIf(!cut && r.PromptTokens > 0 && job.OffAt(r.PromptTokens), measure.PromptLengthOff)
+	r.NoteIf(hit && !meantToHit, measure.CacheHit)
+	r.NoteIf(!hit && meantToHit && heard.usage.CachedKnown, measure.CacheMiss)
 	r.NoteIf(r.Trace.Counted == 0, measure.CountsFromChunks)
 	r.NoteIf(r.Trace.Hidden > 0, measure.HiddenReasoning)
-	r.NoteIf(t.loadSeconds > slowLoad, measure.ModelLoaded)
+	r.NoteIf(r.ServerTimings.Load > slowLoad, measure.ModelLoaded)
 }
 
-func (p *Prober) newResult() measure.Result {
-	return measure.Result{
-		Probe: p.target.Name, Model: p.Identity().Model, Simulated: p.target.Simulated,
-		Started: time.Now(), Outcome: measure.OK, Load: measure.UnknownLoad,
+func cacheHit(cached, prompt int) bool {
+	// template allows for the chat template's opening, which hits the cache whatever follows it.
+	const template = 48
+	return cached > 0 && (cached*4 >= prompt*3 || cached > max(template, prompt/10))
+}
+
+func notePauses(r *measure.Record, pauses []wire.Pause) {
+	for _, pause := range pauses {
+		r.NoteIf(r.Outcome == measure.OK && r.Trace.SpoiledBy(measure.Pause(pause)), measure.ProberPaused)
+		r.NoteIf(r.Outcome == measure.Timeout && r.Trace.EndedIn(measure.Pause(pause)), measure.ProberPaused)
 	}
 }
-
-func failed(r measure.Result, f *Failure) measure.Result {
-	r.Outcome, r.Error, r.RetryAfter = f.Outcome, f.Text, f.RetryAfter
-	r.Latency = measure.Latency{TTFT: r.TTFT}
-	return r
-}
-
-// Failed is the result of a probe that could not be made.
-func (p *Prober) Failed(f *Failure) measure.Result { return failed(p.newResult(), f) }

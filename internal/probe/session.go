@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"elanad/internal/llm"
 	"elanad/internal/measure"
 	"elanad/internal/power"
 )
@@ -13,135 +12,144 @@ import (
 // Requests that run together must share one, or the same joules would count many times.
 type Session struct {
 	prober  *Prober
+	server  *server
 	binding power.Binding
 	// unbound says that GPUs were asked for and not found.
 	unbound bool
 	window  *power.Window
-	before  *llm.Activity
+	before  *measure.Activity
 }
 
 // Open takes a turn on the GPUs, reads the server's load, and waits until the sensors have shown idle power.
 func (p *Prober) Open(ctx context.Context, patience time.Duration) *Session {
-	binding, err := p.bind(ctx)
-	s := &Session{prober: p, binding: binding, unbound: err != nil && p.target.GPUs.Mode != AutoGPUs}
+	s := &Session{prober: p, server: p.current()}
+	binding, err := s.server.gpus.bind(ctx)
+	s.binding = binding
+	s.unbound = err != nil && p.target.GPUs.Mode != AutoGPUs
 	s.window = binding.Open(ctx, p.id, p.target.Method, patience)
-	s.before = p.readActivity(ctx)
+	s.before = s.server.load.read(ctx)
 	s.window.AwaitQuiet(ctx)
 	s.window.Begin()
 	return s
 }
 
 // Send times one request, on a connection that the session keeps for the next.
-func (s *Session) Send(ctx context.Context, job *Job) measure.Result {
-	return s.prober.send(ctx, job, true)
+func (s *Session) Send(ctx context.Context, job *Job) *measure.Record {
+	return s.prober.timer.send(ctx, job, true)
 }
 
 // Close gives up the GPUs and the connections.
 func (s *Session) Close() {
 	s.window.Close()
-	s.prober.client.CloseIdle()
+	s.prober.caller.client.CloseIdle()
 }
 
-// Work is what a session asked of the server.
-type Work struct {
-	// Start, TTFT and TTLT are the stretch to find the energy of, and its two phases.
-	Start      time.Time
+// Span is the stretch of a session to find the energy of. It is zero if no request succeeded.
+type Span struct {
+	Start time.Time
+	// TTFT and TTLT end its two phases, in seconds from Start.
 	TTFT, TTLT float64
-	// Loaded says that requests also ran outside that stretch, so that only the card's mean power can be told.
+	// Loaded says that requests also ran outside it, so that only the card's mean power can be told.
 	Loaded bool
-
-	Requests, PromptTokens, OutputTokens int
-	// Uncounted says that some output was counted in chunks; Failed that a request failed.
-	Uncounted, Failed bool
 }
 
-// Add counts a request's tokens.
-func (w *Work) Add(r *measure.Result) {
-	w.Requests++
-	w.PromptTokens += r.PromptTokens
-	w.OutputTokens += r.OutputTokens
-	w.Uncounted = w.Uncounted || r.Trace.Counted == 0
-	w.Failed = w.Failed || r.Outcome != measure.OK
-}
-
-// Seen is what surrounded the work.
-type Seen struct {
-	Load      measure.Load
-	Phases    measure.Phases
-	Timelines []measure.Timeline
-	GPUs      int
-	GPUModel  string
-	Throttled bool
-	Served    measure.Served
+// Conditions is the state of the server and of its GPUs during a session.
+type Conditions struct {
+	Load          measure.Load
+	Before, After *measure.Activity
+	Energy        measure.Phases
+	GPU           measure.GPUState
+	Served        measure.Served
 }
 
 // Finish waits for the sensors and the server's metrics to catch up, and judges both.
-func (s *Session) Finish(ctx context.Context, work Work) Seen {
+func (s *Session) Finish(ctx context.Context, span Span, usage measure.Usage) Conditions {
 	s.window.End()
 	var observed power.Observation
-	measured := len(s.binding.GPUs) > 0 && work.TTLT > 0
+	measured := len(s.binding.GPUs) > 0 && span.TTLT > 0
 	if measured {
-		observed = s.window.Finish(ctx, work.Start, work.Start.Add(time.Duration(work.TTLT*float64(time.Second))))
+		end := span.Start.Add(time.Duration(span.TTLT * float64(time.Second)))
+		observed = s.window.Finish(ctx, span.Start, end)
 	}
-	load, after := s.prober.loadAfter(ctx, s.before, work)
-	seen := Seen{Load: load, Throttled: observed.Throttled}
+	load, after := s.server.load.judge(ctx, s.before, usage)
+	c := Conditions{Load: load, Before: s.before, After: after}
 	switch {
 	case observed.Overlapped:
-		seen.Load = measure.Busy
+		c.Load = measure.Busy
 	case s.binding.Shared && load == measure.Idle:
-		seen.Load = measure.UnknownLoad
+		c.Load = measure.UnknownLoad
 	}
 	if s.unbound {
-		seen.Phases.Absent = measure.GPUUnreadable
+		c.Energy.Absent = measure.GPUUnreadable
 	} else if measured {
-		s.estimate(&seen, observed, work)
+		s.estimate(&c, observed, span)
 	}
-	seen.Served = s.served(load, after)
-	return seen
+	c.Served = s.served(load, after)
+	return c
 }
 
-func (s *Session) estimate(seen *Seen, observed power.Observation, work Work) {
+// finishOne is Finish for a session of one request, whose record it completes.
+func (s *Session) finishOne(ctx context.Context, r *measure.Record) {
+	var usage measure.Usage
+	usage.Add(r)
+	var span Span
+	if r.Outcome == measure.OK {
+		span = Span{Start: r.Started, TTFT: *r.TTFT, TTLT: *r.TTLT}
+	}
+	c := s.Finish(ctx, span, usage)
+	r.Load = c.Load
+	r.Before = c.Before
+	r.After = c.After
+	r.GPU = c.GPU
+	r.Served = c.Served
+	if r.Outcome == measure.OK {
+		steps := 0
+		if r.TPOT != nil {
+			steps = r.Trace.DecodeSteps()
+		}
+		r.Energy = c.Energy.Energy(span.TTLT, steps)
+	}
+	r.NoteIf(c.GPU.Throttled, measure.GPUThrottled)
+}
+
+func (s *Session) estimate(c *Conditions, observed power.Observation, span Span) {
 	estimator := measure.ByPhase
 	switch {
 	case s.prober.target.Method == power.Recipe:
 		estimator = measure.ByRecipe
-	case seen.Load == measure.Busy || work.Loaded:
+	case c.Load == measure.Busy || span.Loaded:
 		estimator = measure.WholeCard
 	}
-	each := observed.Estimate(estimator, work.TTFT, work.TTLT)
+	each := observed.Estimate(estimator, span.TTFT, span.TTLT)
 	sum := measure.SumPhases(each)
-	if !s.prober.gpusServe(seen.Load, sum, observed.Timelines, work.TTLT) {
-		seen.Phases.Absent, seen.Throttled = measure.GPUNotServing, false
+	if !s.server.gpus.confirm(c.Load, sum, observed.Timelines, span.TTLT) {
+		c.Energy.Absent = measure.GPUNotServing
 		return
 	}
-	if seen.Load == measure.Idle {
-		observed.LearnFromIdle(each, work.TTFT, work.TTLT)
+	if c.Load == measure.Idle {
+		observed.LearnFromIdle(each, span.TTFT, span.TTLT)
 	}
-	seen.Phases, seen.Timelines = sum, observed.Timelines
-	seen.GPUs, seen.GPUModel = len(s.binding.GPUs), s.binding.Model()
+	c.Energy = sum
+	c.GPU = measure.GPUState{
+		Count:     len(s.binding.GPUs),
+		Model:     s.binding.Model(),
+		Throttled: observed.Throttled,
+		Power:     observed.Timelines,
+	}
 }
 
 // served settles the ledger. The server's token total counts only where its metrics
 // were seen to hold the probe's own tokens, since behind a balancer they may be any replica's.
-func (s *Session) served(load measure.Load, after *llm.Activity) (served measure.Served) {
-	if s.before != nil {
-		served.Running, served.Waiting = &s.before.Running, &s.before.Waiting
+func (s *Session) served(load measure.Load, after *measure.Activity) (served measure.Served) {
+	if after != nil && load != measure.UnknownLoad {
+		served.OutputTokens = s.prober.ledger.tokensSince(after)
 	}
 	drawn := map[string]measure.Joules{}
 	for _, gpu := range s.binding.GPUs {
-		if state := gpu.Snapshot(); state.Joules != nil {
+		if state := gpu.Snapshot(); state.Joules != nil && !s.server.gpus.ruledOut() {
 			drawn[state.UUID] = *state.Joules
 		}
 	}
-	p := s.prober
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if after != nil && load != measure.UnknownLoad {
-		served.OutputTokens = p.ledger.tokensSince(after)
-	}
-	if p.known.serving == notServing {
-		drawn = nil
-	}
-	served.Joules = p.ledger.joulesSince(drawn)
+	served.Joules = s.prober.ledger.joulesSince(drawn)
 	return served
 }

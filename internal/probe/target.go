@@ -1,35 +1,40 @@
 // Package probe is the one path by which every command measures a server:
-// target, request, stamped chunks, trace and power timeline, Result.
+// target, request, stamped chunks, trace and power timeline, Record.
 package probe
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"math/rand/v2"
 	"net/url"
 	"sync/atomic"
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
 
-	"elanad/internal/llm"
+	"elanad/internal/engine"
 	"elanad/internal/power"
+	"elanad/internal/protocol"
 	"elanad/internal/wire"
+	"elanad/internal/workload"
 )
 
 // Target is a server and how to probe it, already validated.
 type Target struct {
 	Name     string
-	Endpoint llm.Endpoint
-	Model    string     // "" finds the server's only one
-	Server   llm.Server // "" recognises it
+	Endpoint protocol.Endpoint
+	Model    string         // "" finds the server's only one
+	Engine   *engine.Engine // nil recognises it
 	Key      Key
 	HTTP     promconfig.HTTPClientConfig
 	// MetricsURL replaces the server's usual one; NoMetrics leaves its metrics unread.
 	MetricsURL *url.URL
 	NoMetrics  bool
 
-	Workload
+	Workload workload.Spec
+	// ExtraBody is a JSON merge patch on each request.
+	ExtraBody json.RawMessage
+
 	Timeout, FirstTokenTimeout time.Duration
 
 	GPUs      GPUChoice
@@ -37,26 +42,6 @@ type Target struct {
 	Place     Place
 	Simulated bool
 }
-
-// Workload is what to ask for.
-type Workload struct {
-	PromptTokens, OutputTokens Range
-	// Prompts, if any, replace the made-up ones, and PromptTokens with them.
-	Prompts   [][]llm.Message
-	CacheHit  bool
-	ExtraBody json.RawMessage
-}
-
-// Range is a number of tokens, drawn anew for each request.
-type Range struct{ Min, Max int }
-
-// Exactly is the range of one number.
-func Exactly(n int) Range { return Range{n, n} }
-
-func (r Range) draw() int { return r.Min + rand.IntN(r.Max-r.Min+1) }
-
-// Mean is the middle of the range.
-func (r Range) Mean() float64 { return float64(r.Min+r.Max) / 2 }
 
 // GPUMode is how a target's GPUs are chosen.
 type GPUMode string
@@ -94,3 +79,9 @@ type Host struct {
 	pauses    wire.PauseWatch
 	probers   atomic.Uint64
 }
+
+// asideTimeout bounds a request that only informs a probe, so that a hung server still gets the probe itself.
+func (t *Target) asideTimeout() time.Duration { return min(t.Timeout/2, 3*time.Second) }
+
+// configuredModel is "" where the server is to be asked.
+func (t *Target) configuredModel() string { return cmp.Or(t.Model, t.Endpoint.Model) }

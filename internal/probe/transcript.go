@@ -3,14 +3,14 @@ package probe
 import (
 	"time"
 
-	"elanad/internal/llm"
 	"elanad/internal/measure"
+	"elanad/internal/protocol"
 )
 
 // transcript follows a reply's events, and decides which of them bear tokens.
 type transcript struct {
 	trace measure.Trace
-	usage llm.Usage
+	usage protocol.Usage
 	// previous is the running count in the event before; hasPrevious says that it had one.
 	previous    int
 	hasPrevious bool
@@ -23,10 +23,10 @@ type transcript struct {
 	events           int
 	finished, closed bool
 	failure          string
-	loadSeconds      float64
+	timings          protocol.Timings
 }
 
-func (t *transcript) feed(stream *llm.Stream, piece []byte, at time.Duration) error {
+func (t *transcript) feed(stream *protocol.Stream, piece []byte, at time.Duration) error {
 	stream.Feed(piece)
 	for !t.closed {
 		e, err := stream.Next()
@@ -38,7 +38,7 @@ func (t *transcript) feed(stream *llm.Stream, piece []byte, at time.Duration) er
 	return nil
 }
 
-func (t *transcript) add(e *llm.Event, at time.Duration) {
+func (t *transcript) add(e *protocol.Event, at time.Duration) {
 	t.events++
 	hasText := e.Answer || e.Reasoning
 	// Text with a count of none shows that the counts are not running ones.
@@ -61,7 +61,9 @@ func (t *transcript) add(e *llm.Event, at time.Duration) {
 	}
 	t.usage.Prompt, t.usage.Reasoning = max(t.usage.Prompt, e.Usage.Prompt), max(t.usage.Reasoning, e.Usage.Reasoning)
 	t.usage.Cached, t.usage.CachedKnown = max(t.usage.Cached, e.Usage.Cached), t.usage.CachedKnown || e.Usage.CachedKnown
-	t.loadSeconds = max(t.loadSeconds, e.LoadSeconds)
+	if e.Timings != (protocol.Timings{}) {
+		t.timings = e.Timings
+	}
 	t.finished, t.closed, t.failure = t.finished || e.Finished, e.Closed || e.Failure != "", e.Failure
 }
 

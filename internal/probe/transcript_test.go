@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"elanad/internal/llm"
 	"elanad/internal/measure"
+	"elanad/internal/protocol"
 )
 
 func chunk(delta string, count int) string {
@@ -46,7 +46,7 @@ func TestWhichChunksBearTokens(t *testing.T) {
 			[]string{chunk(text, -1), chunk(text, -1), closing(`"completion_tokens":50,"reasoning_tokens":48`)}, "1 1 2 - 50"},
 	} {
 		var heard transcript
-		stream := llm.OpenAIChat.NewStream()
+		stream := protocol.OpenAIChat.NewStream()
 		for i, event := range c.events {
 			if err := heard.feed(stream, []byte(event), time.Duration(i+1)*time.Second); err != nil {
 				t.Fatal(err)
@@ -61,42 +61,5 @@ func TestWhichChunksBearTokens(t *testing.T) {
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%s: TTFT, TPOT, TTLT, first answer and tokens are %v, want %s", name, got, c.want)
 		}
-	}
-}
-
-func TestJudgeLoad(t *testing.T) {
-	type activity = llm.Activity
-	work := Work{Requests: 1, PromptTokens: 100, OutputTokens: 10}
-	for name, c := range map[string]struct {
-		before, after activity
-		want          measure.Load
-	}{
-		"just the probe":            {activity{}, activity{Prompt: 100, Output: 10}, measure.Idle},
-		"a request came and went":   {activity{}, activity{Output: 11}, measure.Busy},
-		"or only a prefill did":     {activity{}, activity{Prompt: 400, Output: 10}, measure.Busy},
-		"one was queued before":     {activity{Waiting: 1}, activity{Output: 10}, measure.Busy},
-		"one is running after":      {activity{}, activity{Running: 1, Output: 10}, measure.Busy},
-		"another replica's metrics": {activity{Running: 4}, activity{Running: 4, Output: 3}, measure.UnknownLoad},
-		"a restart":                 {activity{ProcessStart: 1}, activity{ProcessStart: 2, Output: 10}, measure.UnknownLoad},
-		"a stale gauge, live steps": {activity{Running: 1, StaleGauges: true, Steps: new(0.0)}, activity{Running: 1, Output: 10, Steps: new(10.0)}, measure.Idle},
-		"steps of a long request":   {activity{Running: 1, StaleGauges: true, Steps: new(0.0)}, activity{Running: 2, Output: 10, Steps: new(30.0)}, measure.Busy},
-		"a stale gauge alone":       {activity{Running: 1, StaleGauges: true}, activity{Running: 1, Output: 10}, measure.UnknownLoad},
-	} {
-		if got, _ := judgeLoad(&c.before, &c.after, work); got != c.want {
-			t.Errorf("%s: %s, want %s", name, got, c.want)
-		}
-	}
-}
-
-func TestNoTwoPromptsBeginAlike(t *testing.T) {
-	seen := map[string]bool{}
-	prober := New(Target{Endpoint: llm.Endpoint{API: llm.OpenAIChat}, Workload: Workload{PromptTokens: Range{32, 300}}}, &Host{})
-	for range 20_000 {
-		next, _ := prober.nextPrompt()
-		opening := next.messages[0].Content[:40]
-		if seen[opening] {
-			t.Fatalf("%q came twice", opening)
-		}
-		seen[opening] = true
 	}
 }

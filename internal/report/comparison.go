@@ -5,12 +5,13 @@ import (
 	"math"
 	"slices"
 
+	"elanad/internal/analysis"
 	"elanad/internal/measure"
 	"elanad/internal/runfile"
 )
 
 // DescribeComparison sets runs beside their baseline, a table for each row or level.
-func DescribeComparison(baselineFile string, baseline *runfile.Run, others []runfile.Comparison) *Document {
+func DescribeComparison(baselineFile string, baseline *runfile.Run, others []analysis.Comparison) *Document {
 	d := &Document{Title: "Comparison with A, and the 95% interval of each change"}
 	introduce := func(letter, file string, s *runfile.Server) {
 		d.fact(letter, file+": "+s.Model+" on "+describeServer(s))
@@ -47,13 +48,13 @@ func DescribeComparison(baselineFile string, baseline *runfile.Run, others []run
 	return d
 }
 
-func inUnit(value float64, unit runfile.Unit) string {
+func inUnit(value float64, unit analysis.Unit) string {
 	switch unit {
-	case runfile.Seconds:
+	case analysis.Seconds:
 		return measure.FormatSeconds(value)
-	case runfile.Joules:
+	case analysis.Joules:
 		return measure.Joules(value).String()
-	case runfile.Ratio:
+	case analysis.Ratio:
 		return percent(value)
 	default:
 		return measure.FormatNumber(value)
@@ -67,14 +68,14 @@ func signed(share float64) string {
 	return fmt.Sprintf("%+.1f%%", 100*share)
 }
 
-func interval(c *runfile.Change) string {
+func interval(c *analysis.Change) string {
 	if c.Low == nil {
 		return "too few"
 	}
 	return signed(*c.Low) + " to " + signed(*c.High)
 }
 
-func verdict(c *runfile.Change) string {
+func verdict(c *analysis.Change) string {
 	switch {
 	case c.Regressed:
 		return "REGRESSED"

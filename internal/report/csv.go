@@ -10,11 +10,11 @@ import (
 	"elanad/internal/runfile"
 )
 
-// record is one line of CSV with the names of its cells, which are the JSON fields' names.
-type record struct{ names, cells []string }
+// csvLine is one line of CSV with the names of its cells, which are the JSON fields' names.
+type csvLine struct{ names, cells []string }
 
 // text defuses what a spreadsheet would run as a formula.
-func (r *record) text(name, value string) {
+func (r *csvLine) text(name, value string) {
 	if value = printable(value); strings.IndexAny(strings.TrimSpace(value), "=+-@") == 0 {
 		value = "'" + value
 	}
@@ -22,7 +22,7 @@ func (r *record) text(name, value string) {
 }
 
 // figure leaves an unknown cell empty.
-func figure[T ~float64 | ~int](r *record, name string, value *T) {
+func figure[T ~float64 | ~int](r *csvLine, name string, value *T) {
 	cell := ""
 	if value != nil {
 		cell = strconv.FormatFloat(float64(*value), 'f', -1, 64)
@@ -37,16 +37,16 @@ func nonzero[T float64 | int](value T) *T {
 	return &value
 }
 
-func (r *record) summary(name string, s *measure.Summary) {
+func (r *csvLine) summary(name string, s *measure.Summary) {
 	for _, stat := range []statistic{mean, p50, p90, p95, p99} {
 		figure(r, name+"_"+stat.name+"_seconds", stat.value(s))
 	}
 }
 
-func (r *record) sample(s *runfile.Sample) {
-	r.summary("ttft", s.TTFT)
-	r.summary("tpot", s.TPOT)
-	r.summary("ttlt", s.TTLT)
+func (r *csvLine) sample(s *runfile.Sample) {
+	for _, phase := range runfile.Phases {
+		r.summary(phase.Latency.Name, phase.Of(s))
+	}
 	r.text("load", string(s.Load))
 	figure(r, "requests_sent", &s.Sent)
 	for _, outcome := range measure.Outcomes[1:] {
@@ -54,9 +54,9 @@ func (r *record) sample(s *runfile.Sample) {
 	}
 }
 
-func writeRecords(w io.Writer, records func(yield func(*record))) error {
+func writeLines(w io.Writer, lines func(yield func(*csvLine))) error {
 	out, first := csv.NewWriter(w), true
-	records(func(r *record) {
+	lines(func(r *csvLine) {
 		if first {
 			first = false
 			_ = out.Write(r.names) // the writer keeps its first error
@@ -69,9 +69,9 @@ func writeRecords(w io.Writer, records func(yield func(*record))) error {
 
 // CSV writes a line for each row or level, in seconds, joules and watts.
 func CSV(w io.Writer, run *runfile.Run) error {
-	return writeRecords(w, func(yield func(*record)) {
+	return writeLines(w, func(yield func(*csvLine)) {
 		for i := range run.Rows {
-			row, r := &run.Rows[i], &record{}
+			row, r := &run.Rows[i], &csvLine{}
 			r.text("model", run.Server.Model)
 			figure(r, "prompt_tokens", nonzero(row.PromptTokens))
 			figure(r, "output_tokens", &row.OutputTokens)
@@ -86,13 +86,13 @@ func CSV(w io.Writer, run *runfile.Run) error {
 			yield(r)
 		}
 		for i := range run.Levels {
-			yield(levelRecord(run.Server.Model, &run.Levels[i]))
+			yield(levelLine(run.Server.Model, &run.Levels[i]))
 		}
 	})
 }
 
-func levelRecord(model string, l *runfile.Level) *record {
-	r := &record{}
+func levelLine(model string, l *runfile.Level) *csvLine {
+	r := &csvLine{}
 	r.text("model", model)
 	figure(r, "concurrency", nonzero(l.Concurrency))
 	figure(r, "rate", nonzero(l.Rate))
@@ -115,19 +115,19 @@ func levelRecord(model string, l *runfile.Level) *record {
 
 // RequestsCSV writes a line for each request.
 func RequestsCSV(w io.Writer, run *runfile.Run) error {
-	return writeRecords(w, func(yield func(*record)) {
+	return writeLines(w, func(yield func(*csvLine)) {
 		for name, sample := range run.Samples() {
 			for _, q := range sample.Requests {
-				r := &record{}
+				r := &csvLine{}
 				r.text("case", name)
 				r.text("pass", string(q.Pass))
 				figure(r, "start_seconds", &q.StartSeconds)
 				r.text("result", string(q.Outcome))
 				figure(r, "prompt_tokens", nonzero(q.PromptTokens))
 				figure(r, "output_tokens", nonzero(q.OutputTokens))
-				figure(r, "ttft_seconds", q.TTFT)
-				figure(r, "tpot_seconds", q.TPOT)
-				figure(r, "ttlt_seconds", q.TTLT)
+				for _, phase := range runfile.Phases {
+					figure(r, phase.Latency.Name+"_seconds", phase.Seconds(&q))
+				}
 				figure(r, "late_seconds", nonzero(q.LateSeconds))
 				r.text("error", q.Error)
 				yield(r)

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"elanad/internal/analysis"
 	"elanad/internal/runfile"
 	"elanad/test/harness"
 )
@@ -31,9 +32,9 @@ func fixtures(t testing.TB) (runs []*runfile.Run) {
 
 func TestTablesFitATerminal(t *testing.T) {
 	for i, run := range fixtures(t) {
-		comparison, err := runfile.Compare(run, run)
+		comparison, err := analysis.Compare(run, run)
 		harness.Must(t, err)
-		text := render(t, Describe(run).Text) + render(t, DescribeComparison("a", run, slices.Repeat([]runfile.Comparison{comparison}, 4)).Text)
+		text := render(t, Describe(run).Text) + render(t, DescribeComparison("a", run, slices.Repeat([]analysis.Comparison{comparison}, 4)).Text)
 		for line := range strings.SplitSeq(text, "\n") {
 			if utf8.RuneCountInString(line) > width {
 				t.Errorf("too wide: %s", line)
@@ -98,9 +99,9 @@ func FuzzAnEditedRun(f *testing.F) {
 		}
 		harness.Must(t, errors.Join(Describe(run).Text(io.Discard), CSV(io.Discard, run), RequestsCSV(io.Discard, run), HTML(io.Discard, run)))
 		for _, other := range intact {
-			if comparison, err := runfile.Compare(run, other); err == nil {
+			if comparison, err := analysis.Compare(run, other); err == nil {
 				comparison.Gate(0.1)
-				harness.Must(t, DescribeComparison("a", run, []runfile.Comparison{comparison}).Text(io.Discard))
+				harness.Must(t, DescribeComparison("a", run, []analysis.Comparison{comparison}).Text(io.Discard))
 			}
 		}
 	})

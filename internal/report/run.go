@@ -15,13 +15,17 @@ const unknown = measure.Unknown
 
 // Describe makes a report of a run.
 func Describe(run *runfile.Run) *Document {
-	d := &Document{Title: fmt.Sprintf("%s of %s", map[runfile.Kind]string{runfile.Profile: "Profile", runfile.Sweep: "Load sweep"}[run.Kind], run.Server.Model)}
+	d := &Document{Title: "Load sweep of " + run.Server.Model}
+	if run.Kind == runfile.Profile {
+		d.Title = "Profile of " + run.Server.Model
+	}
 	d.fact("server", describeServer(&run.Server))
 	if run.Server.GPUs > 0 {
-		d.fact("GPUs", fmt.Sprintf("%d x %s; energy by the %s method", run.Server.GPUs, run.Server.GPUModel, run.Settings.EnergyMethod))
+		d.fact("GPUs", fmt.Sprintf("%d x %s; energy by the %s method",
+			run.Server.GPUs, run.Server.GPUModel, run.Settings.EnergyMethod))
 	}
 	d.fact("workload", describeWorkload(run))
-	if limits := runfile.DescribeSLO(run.Settings.SLO); limits != "" && run.Kind == runfile.Sweep {
+	if limits := run.Settings.SLO.Limits(); limits != "" && run.Kind == runfile.Sweep {
 		d.fact("SLO", fmt.Sprintf("%s, for %.6g%% of requests", limits, 100*run.Settings.SLO.Objective))
 	}
 	d.fact("measured", run.Started.Format("2006-01-02 15:04 MST")+", by elanad "+run.Version)
@@ -48,7 +52,8 @@ func describeWorkload(run *runfile.Run) string {
 		text += ", from the prefix cache"
 	}
 	if run.Kind == runfile.Profile {
-		return text + fmt.Sprintf("; runs: %d for TTFT, %d for TPOT, %d for TTLT", s.Runs.TTFT, s.Runs.TPOT, s.Runs.TTLT)
+		return text + fmt.Sprintf("; runs: %d for TTFT, %d for TPOT, %d for TTLT",
+			s.Runs.TTFT, s.Runs.TPOT, s.Runs.TTLT)
 	}
 	if text += "; " + measure.Trim(measure.FormatSeconds(s.DurationSeconds)) + " a level"; s.Arrivals != "" {
 		text += ", " + s.Arrivals + " arrivals"
@@ -113,50 +118,4 @@ func describeFailures(s *runfile.Sample) string {
 		causes = append(causes, fmt.Sprint(s.Failures[outcome], " ", outcome))
 	}
 	return cmp.Or(strings.Join(causes, ", "), unknown)
-}
-
-type statistic struct {
-	name string
-	of   func(*measure.Summary) float64
-}
-
-var (
-	mean = statistic{"mean", func(s *measure.Summary) float64 { return s.Mean }}
-	p50  = statistic{"p50", func(s *measure.Summary) float64 { return s.P50 }}
-	p90  = statistic{"p90", func(s *measure.Summary) float64 { return s.P90 }}
-	p95  = statistic{"p95", func(s *measure.Summary) float64 { return s.P95 }}
-	p99  = statistic{"p99", func(s *measure.Summary) float64 { return s.P99 }}
-)
-
-func (s statistic) value(summary *measure.Summary) *float64 {
-	if summary == nil {
-		return nil
-	}
-	return new(s.of(summary))
-}
-
-func (s statistic) show(summary *measure.Summary) string { return seconds(s.value(summary)) }
-
-func describeProfile(d *Document, run *runfile.Run) {
-	keys := []string{"prompt", "output", "batch"}
-	elana := Table{Title: "Mean latency, and energy per batch", Columns: slices.Concat(keys, []string{"TTFT", "J/prompt", "TPOT", "J/token", "TTLT", "J/request"})}
-	each := Table{Title: "Energy per sequence", Columns: slices.Concat(keys, []string{"J/prompt", "J/token", "J/request"})}
-	spread := Table{Title: "Spread", Columns: slices.Concat(keys, []string{"TTFT p50", "p99", "TPOT p50", "p99", "TTLT p50", "p99", "failures"})}
-	for i := range run.Rows {
-		r := &run.Rows[i]
-		row := func(cells ...string) []string {
-			return append([]string{count(r.PromptTokens), count(r.OutputTokens), count(r.Batch)}, cells...)
-		}
-		elana.Rows = append(elana.Rows, row(mean.show(r.TTFT), joules(r.PromptJoules), mean.show(r.TPOT), joules(r.TokenJoules), mean.show(r.TTLT), joules(r.RequestJoules)))
-		each.Rows = append(each.Rows, row(joules(r.PromptJoulesEach), joules(r.TokenJoulesEach), joules(r.RequestJoulesEach)))
-		spread.Rows = append(spread.Rows, row(p50.show(r.TTFT), p99.show(r.TTFT), p50.show(r.TPOT), p99.show(r.TPOT), p50.show(r.TTLT), p99.show(r.TTLT), describeFailures(&r.Sample)))
-	}
-	if run.Server.GPUs == 0 {
-		elana.Title = "Mean latency"
-	}
-	d.add(elana, len(keys))
-	if slices.ContainsFunc(run.Rows, func(r runfile.Row) bool { return r.Batch > 1 }) {
-		d.add(each, len(keys))
-	}
-	d.add(spread, len(keys))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"elanad/internal/analysis"
 	"elanad/internal/measure"
 	"elanad/internal/runfile"
 )
@@ -90,7 +91,7 @@ func highlight(d *Document, run *runfile.Run) {
 }
 
 func suggestSLO(d *Document, run *runfile.Run) {
-	at := run.OperatingPoint()
+	at := analysis.OperatingPoint(run)
 	if run.SuggestedSLO == nil || at == nil {
 		return
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 
@@ -122,20 +121,4 @@ func decode(text []byte) (*Run, error) {
 
 func withoutBOM(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
-
-// Samples yields each row or level, with its name.
-func (r *Run) Samples() iter.Seq2[string, *Sample] {
-	return func(yield func(string, *Sample) bool) {
-		for i := range r.Rows {
-			if !yield(r.Rows[i].Name(), &r.Rows[i].Sample) {
-				return
-			}
-		}
-		for i := range r.Levels {
-			if !yield(r.Levels[i].Name(), &r.Levels[i].Sample) {
-				return
-			}
-		}
-	}
 }

@@ -1,8 +1,10 @@
-// Package runfile is the record of a profile or a sweep: its file format, and what can be concluded from it.
+// Package runfile is the file format of a profile or a sweep.
 package runfile
 
 import (
 	"fmt"
+	"iter"
+	"slices"
 	"time"
 
 	"elanad/internal/measure"
@@ -124,23 +126,6 @@ type Request struct {
 	Notes       []measure.Note `json:"notes,omitempty"`
 }
 
-// Figure is one of the three latencies.
-type Figure struct {
-	Name    string
-	Summary func(*Sample) **measure.Summary
-	of      func(*Request) *float64
-	passes  []Pass
-}
-
-// The latencies.
-var (
-	TTFT = Figure{"TTFT", func(s *Sample) **measure.Summary { return &s.TTFT }, func(r *Request) *float64 { return r.TTFT }, []Pass{PrefillPass}}
-	TPOT = Figure{"TPOT", func(s *Sample) **measure.Summary { return &s.TPOT }, func(r *Request) *float64 { return r.TPOT }, []Pass{FullPass, DecodePass}}
-	TTLT = Figure{"TTLT", func(s *Sample) **measure.Summary { return &s.TTLT }, func(r *Request) *float64 { return r.TTLT }, []Pass{FullPass}}
-
-	Figures = []Figure{TTFT, TPOT, TTLT}
-)
-
 // Row is one cell of a profile's grid. Its joules are for a whole batch, as in the ELANA paper.
 type Row struct {
 	// PromptTokens and OutputTokens are the lengths asked for: the middle of a range, the mean of a file's prompts.
@@ -210,4 +195,64 @@ func (l *Level) Name() string {
 		return fmt.Sprint("concurrency ", l.Concurrency)
 	}
 	return fmt.Sprintf("%g requests/s", l.Rate)
+}
+
+// Blocks is how many Slices a level has.
+const Blocks = 10
+
+// Conclusions names the levels of a sweep that matter. Each is nil if no level qualifies.
+type Conclusions struct {
+	// Best has the highest goodput.
+	Best *Level `json:"best,omitempty"`
+	// Knee has the most throughput for its latency; past it, latency grows faster than throughput does.
+	Knee *Level `json:"knee,omitempty"`
+	// Highest is the highest load that meets the SLO, and LeastEnergy the one of those with the fewest joules a token.
+	Highest     *Level `json:"highest_within_slo,omitempty"`
+	LeastEnergy *Level `json:"least_energy,omitempty"`
+	// SuggestedSLO keeps the thresholds that were given, and sets the others a little above what was seen.
+	SuggestedSLO *measure.SLO `json:"suggested_slo,omitempty"`
+}
+
+// Samples yields each row or level, with its name.
+func (r *Run) Samples() iter.Seq2[string, *Sample] {
+	return func(yield func(string, *Sample) bool) {
+		for i := range r.Rows {
+			if !yield(r.Rows[i].Name(), &r.Rows[i].Sample) {
+				return
+			}
+		}
+		for i := range r.Levels {
+			if !yield(r.Levels[i].Name(), &r.Levels[i].Sample) {
+				return
+			}
+		}
+	}
+}
+
+// Brief returns the run without what only a file keeps.
+func (r *Run) Brief() *Run {
+	brief := *r
+	brief.Rows, brief.Levels = slices.Clone(r.Rows), slices.Clone(r.Levels)
+	for i := range brief.Rows {
+		brief.Rows[i].Requests = nil
+	}
+	for i := range brief.Levels {
+		brief.Levels[i].Requests, brief.Levels[i].Slices = nil, nil
+	}
+	return &brief
+}
+
+// Add keeps what the format holds of a request.
+func (s *Sample) Add(r *measure.Record, pass Pass, startSeconds, lateSeconds float64) {
+	s.Requests = append(s.Requests, Request{
+		Pass:         pass,
+		StartSeconds: startSeconds,
+		Outcome:      r.Outcome,
+		Error:        r.Error,
+		PromptTokens: r.PromptTokens,
+		OutputTokens: r.OutputTokens,
+		Latency:      r.Latency,
+		LateSeconds:  lateSeconds,
+		Notes:        r.Notes,
+	})
 }

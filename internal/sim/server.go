@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"elanad/internal/llm"
+	"elanad/internal/protocol"
 	"elanad/internal/wait"
 )
 
@@ -19,6 +19,16 @@ import (
 const Model = "simulated-8b"
 
 const templateTokens = 12
+
+const metricsPage = `vllm:num_requests_running %d
+vllm:num_requests_waiting 0
+vllm:prompt_tokens_total %d
+vllm:generation_tokens_total %d
+`
+
+const tokenEvent = `data: {"object":"chat.completion.chunk","model":%q,` +
+	`"choices":[{"index":0,"delta":{"content":" word"},"finish_reason":%s}],` +
+	`"usage":{"prompt_tokens":%d,"completion_tokens":%d}}` + "\n\n"
 
 // Behaviour is how the server acts.
 type Behaviour struct {
@@ -51,7 +61,9 @@ func NewServer(behaviour Behaviour, gpu *GPU) *Server {
 	s.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprintf(w, `{"data":[{"id":%q,"owned_by":"vllm"}]}`, Model)
 	})
-	s.HandleFunc("GET /version", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"version":"simulated"}`) })
+	s.HandleFunc("GET /version", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"version":"simulated"}`)
+	})
 	s.HandleFunc("POST /tokenize", func(w http.ResponseWriter, r *http.Request) {
 		_, _ = fmt.Fprintf(w, `{"count":%d}`, readRequest(r).tokens())
 	})
@@ -64,8 +76,8 @@ func NewServer(behaviour Behaviour, gpu *GPU) *Server {
 func (s *Server) Set(behaviour Behaviour) { s.change(func() { s.behaviour = behaviour }) }
 
 type request struct {
-	Messages  []llm.Message `json:"messages"`
-	MaxTokens int           `json:"max_tokens"`
+	Messages  []protocol.Message `json:"messages"`
+	MaxTokens int                `json:"max_tokens"`
 }
 
 func readRequest(r *http.Request) (q request) {
@@ -102,8 +114,7 @@ func (s *Server) change(apply func()) {
 func (s *Server) metrics(w http.ResponseWriter, _ *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, _ = fmt.Fprintf(w, "vllm:num_requests_running %d\nvllm:num_requests_waiting 0\nvllm:prompt_tokens_total %d\nvllm:generation_tokens_total %d\n",
-		s.prefilling+s.decoding, s.promptTotal, s.outputTotal)
+	_, _ = fmt.Fprintf(w, metricsPage, s.prefilling+s.decoding, s.promptTotal, s.outputTotal)
 }
 
 func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
@@ -127,7 +138,11 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
 	s.change(func() { s.prefilling++ })
 	next = next.Add(vary(b.Prefill + time.Duration(prompt)*b.PerPromptToken))
 	wait.Until(r.Context(), next)
-	s.change(func() { s.prefilling, s.decoding, s.promptTotal = s.prefilling-1, s.decoding+1, s.promptTotal+prompt })
+	s.change(func() {
+		s.prefilling--
+		s.decoding++
+		s.promptTotal += prompt
+	})
 	step := vary(b.Step)
 	for n := 1; n <= output && wait.Until(r.Context(), next); n++ {
 		s.change(func() {
@@ -138,8 +153,7 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
 		if n == output {
 			finish = `"length"`
 		}
-		_, _ = fmt.Fprintf(w, `data: {"object":"chat.completion.chunk","model":%q,"choices":[{"index":0,"delta":{"content":" word"},"finish_reason":%s}],`+
-			`"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\n", Model, finish, prompt, n)
+		_, _ = fmt.Fprintf(w, tokenEvent, Model, finish, prompt, n)
 		_ = http.NewResponseController(w).Flush()
 	}
 	s.change(func() { s.decoding-- })

@@ -2,7 +2,6 @@ package web
 
 import (
 	"bytes"
-	"cmp"
 	"embed"
 	"fmt"
 	"html/template"
@@ -16,6 +15,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"elanad/internal/chart"
+	"elanad/internal/history"
 	"elanad/internal/measure"
 	"elanad/internal/power"
 )
@@ -32,11 +32,13 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"number": measure.FormatCount,
 		"watts":  func(w *measure.Watts) string { return measure.Show(w, measure.Watts.String) },
 		"scaled": func(value *float64, scale float64, unit string) string {
-			return measure.Show(value, func(v float64) string { return measure.Trim(measure.FormatNumber(v/scale)) + " " + unit })
+			return measure.Show(value, func(v float64) string {
+				return measure.Trim(measure.FormatNumber(v/scale)) + " " + unit
+			})
 		},
 		"seconds": func(s float64) string { return measure.Trim(measure.FormatSeconds(s)) },
 		"percent": func(share float64) string { return fmt.Sprintf("%g%%", math.Floor(share*1e5+1e-6)/1e3) },
-		"words":   func(h Health) string { return strings.ReplaceAll(string(h), "_", " ") },
+		"words":   func(h history.Health) string { return strings.ReplaceAll(string(h), "_", " ") },
 	}).ParseFS(assets, "page.html"))
 })
 
@@ -59,15 +61,15 @@ type page struct {
 }
 
 type tally struct {
-	Health Health
+	Health history.Health
 	Count  int
 }
 
 type card struct {
-	*Probe
+	*history.Entry
 	Open, Only bool
 	Tiles      []tile
-	All        SLO
+	All        history.SLO
 	Met        float64
 	Picture    template.HTML
 }
@@ -79,20 +81,21 @@ type tile struct {
 }
 
 func (s *Site) page(w http.ResponseWriter, r *http.Request) {
-	state, open := s.State(), r.URL.Query().Get("open")
-	p := page{Version: s.Version, Problems: state.Problems, GPUs: state.GPUs}
-	slices.SortStableFunc(state.Probes, func(a, b Probe) int { return cmp.Compare(urgency(a.Health), urgency(b.Health)) })
-	counts := map[Health]int{}
-	for i := range state.Probes {
-		probe := &state.Probes[i]
+	entries := s.Probes()
+	open := r.URL.Query().Get("open")
+	p := page{Version: s.Version, Problems: s.problems(), GPUs: s.GPUs()}
+	slices.SortStableFunc(entries, func(a, b history.Entry) int { return urgency(a.Health) - urgency(b.Health) })
+	counts := map[history.Health]int{}
+	for i := range entries {
+		probe := &entries[i]
 		counts[probe.Health]++
 		p.Simulated = p.Simulated || probe.Simulated
-		if only := len(state.Probes) == 1; i < maxCards || probe.ID() == open {
+		if only := len(entries) == 1; i < maxCards || probe.ID() == open {
 			p.Cards = append(p.Cards, newCard(probe, only || probe.ID() == open, only))
 		}
 	}
-	p.Omitted = len(state.Probes) - len(p.Cards)
-	for _, health := range healths {
+	p.Omitted = len(entries) - len(p.Cards)
+	for _, health := range history.Healths {
 		if counts[health] > 0 {
 			p.Tallies = append(p.Tallies, tally{health, counts[health]})
 		}
@@ -108,23 +111,23 @@ func (s *Site) page(w http.ResponseWriter, r *http.Request) {
 }
 
 // urgency lifts only lasting trouble, so that cards do not jump at each slow probe.
-func urgency(h Health) int {
-	if h == Failing || h == BackingOff {
+func urgency(h history.Health) int {
+	if h == history.Failing || h == history.BackingOff {
 		return 0
 	}
 	return 1
 }
 
-func newCard(p *Probe, open, only bool) card {
-	c := card{Probe: p, Open: open, Only: only, All: p.SLOs[len(p.SLOs)-1]}
+func newCard(p *history.Entry, open, only bool) card {
+	c := card{Entry: p, Open: open, Only: only, All: p.SLOs[len(p.SLOs)-1]}
 	if c.All.Probes > 0 {
 		c.Met = math.Floor(1e4*(1-float64(c.All.Violations)/float64(c.All.Probes))) / 1e4
 	}
 	if p.LatestSuccess == nil {
 		return c
 	}
-	for i, f := range figures {
-		if f.doubt == nil || len(p.GPUs) > 0 {
+	for i, f := range history.Tiles {
+		if f.Unit != measure.InJoules || len(p.GPUs) > 0 {
 			c.Tiles = append(c.Tiles, newTile(p, i))
 		}
 	}
@@ -135,24 +138,26 @@ func newCard(p *Probe, open, only bool) card {
 }
 
 // newTile shows no figure while the probe fails: an old one would pass for the present.
-func newTile(p *Probe, index int) tile {
-	f, t := figures[index], tile{Label: figures[index].label, Value: "–"}
+func newTile(p *history.Entry, index int) tile {
+	figure := history.Tiles[index]
+	t := tile{Label: figure.Label, Value: "–"}
+	if at := slices.IndexFunc(p.SLOs, func(s history.SLO) bool { return s.Name == figure.Name }); at >= 0 {
+		t.Aside = "SLO " + measure.Trim(measure.FormatSeconds(p.SLOs[at].ThresholdSeconds))
+		t.Violated = p.SLOs[at].LatestViolated
+	}
+	if value := figure.Of(p.Latest); value != nil && p.Latest.Outcome == measure.OK {
+		t.Value, t.Unit, _ = strings.Cut(figure.Unit.Format(*value), " ")
+		if figure.Uncertainty != nil && figure.Uncertainty(p.Latest) != nil {
+			t.Aside = fmt.Sprintf("± %.0f%%", math.Ceil(100**figure.Uncertainty(p.Latest) / *value))
+		}
+	}
 	values := make([]float64, len(p.Recent))
 	for i, point := range p.Recent {
 		values[i] = float64(point[index])
 	}
-	if at := slices.IndexFunc(p.SLOs, func(s SLO) bool { return s.Name == f.slo }); at >= 0 {
-		t.Aside, t.Violated = "SLO "+measure.Trim(measure.FormatSeconds(p.SLOs[at].ThresholdSeconds)), p.SLOs[at].LatestViolated
-	}
-	format, colour := measure.FormatSeconds, 0
-	if f.doubt != nil {
-		format, colour = func(v float64) string { return measure.Joules(v).String() }, 2
-	}
-	if value := f.of(p.Latest); value != nil && p.Latest.Outcome == measure.OK {
-		t.Value, t.Unit, _ = strings.Cut(format(*value), " ")
-		if f.doubt != nil && f.doubt(p.Latest) != nil {
-			t.Aside = fmt.Sprintf("± %.0f%%", math.Ceil(100*float64(*f.doubt(p.Latest)) / *value))
-		}
+	colour := 0
+	if figure.Unit == measure.InJoules {
+		colour = 2
 	}
 	t.Sparkline = chart.Sparkline(values, colour)
 	return t

@@ -13,11 +13,12 @@ import (
 const mostDrawn = 600
 
 // picture draws a result's tokens over its GPUs' power, or over their own count where no GPU is bound.
-func picture(r *measure.Result) template.HTML {
+func picture(r *measure.Record) template.HTML {
 	phase := func(name string, seconds float64) string { return name + " " + measure.FormatSeconds(seconds) }
+	seconds := func(s float64) string { return measure.Trim(measure.FormatSeconds(s)) }
 	plot := chart.Plot{
 		Title: "Latest successful probe", RugLabel: fmt.Sprintf("%s tokens", measure.FormatCount(r.OutputTokens)),
-		X: chart.Axis{Label: "time from sending", Tight: true, Format: func(s float64) string { return measure.Trim(measure.FormatSeconds(s)) }},
+		X: chart.Axis{Label: "time from sending", Tight: true, Format: seconds},
 		Y: chart.Axis{Format: func(w float64) string { return measure.Trim(measure.Watts(w).String()) }},
 		Bands: []chart.Band{
 			{To: *r.TTFT, Label: phase("prefill", *r.TTFT), Colour: 1},
@@ -30,13 +31,14 @@ func picture(r *measure.Result) template.HTML {
 		if i%stride == 0 || i == len(r.Trace.Chunks)-1 {
 			at := chunk.At.Seconds()
 			plot.Rug = append(plot.Rug, at)
-			count.Points = append(count.Points, chart.Point{X: at, Y: count.Points[len(count.Points)-1].Y}, chart.Point{X: at, Y: float64(i + 1)})
+			before := count.Points[len(count.Points)-1].Y
+			count.Points = append(count.Points, chart.Point{X: at, Y: before}, chart.Point{X: at, Y: float64(i + 1)})
 		}
 	}
-	for i := range r.Power {
-		if curve := powerCurve(&r.Power[i]); len(curve.Points) > 0 {
+	for i := range r.GPU.Power {
+		if curve := powerCurve(&r.GPU.Power[i]); len(curve.Points) > 0 {
 			if len(plot.Series) == 0 {
-				curve.Name = "GPU power, from " + r.Power[i].Source
+				curve.Name = "GPU power, from " + r.GPU.Power[i].Source
 			}
 			plot.Series = append(plot.Series, curve)
 		}
@@ -57,7 +59,8 @@ func powerCurve(line *measure.Timeline) chart.Series {
 			watts = float64(reading.Watts)
 		}
 		if reading.Start >= line.QuietFrom || reading.End > 0 { // earlier ones may show the request before
-			curve.Points = append(curve.Points, chart.Point{X: reading.Start, Y: watts}, chart.Point{X: reading.End, Y: watts})
+			curve.Points = append(curve.Points,
+				chart.Point{X: reading.Start, Y: watts}, chart.Point{X: reading.End, Y: watts})
 		}
 	}
 	return curve

@@ -1,3 +1,4 @@
+// Package web serves the metrics, the status page and the API.
 package web
 
 import (
@@ -10,6 +11,10 @@ import (
 	"net/http"
 	"time"
 
+	"elanad/internal/history"
+	"elanad/internal/power"
+	"elanad/internal/sink"
+
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 	"github.com/prometheus/client_golang/prometheus"
@@ -21,7 +26,9 @@ import (
 type Site struct {
 	Version string
 	Metrics prometheus.Gatherer
-	State   func() State
+	Probes  func() []history.Entry
+	GPUs    func() []power.Snapshot
+	Status  func() sink.Status
 	Config  func() ([]byte, error)
 	// Reload is nil unless reloading over HTTP is enabled.
 	Reload func(context.Context) error
@@ -37,7 +44,9 @@ func (s *Site) Handler() http.Handler {
 	router.Get("/", s.page)
 	router.Get("/static/{name}", static)
 	router.Method(http.MethodGet, "/metrics", promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{
-		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelError), ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: 8,
+		ErrorLog:            slog.NewLogLogger(s.Log.Handler(), slog.LevelError),
+		ErrorHandling:       promhttp.ContinueOnError,
+		MaxRequestsInFlight: 8,
 	}))
 	router.Get("/api/v1/probes", s.probes)
 	router.Get("/config", s.config)
@@ -55,15 +64,26 @@ func text(body string) http.HandlerFunc {
 }
 
 func (s *Site) probes(w http.ResponseWriter, _ *http.Request) {
-	state := s.State()
-	if state.Probes == nil {
-		state.Probes = []Probe{}
-	}
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(struct {
-		Schema int `json:"schema"`
-		State
-	}{1, state})
+		Schema   int             `json:"schema"`
+		Probes   []history.Entry `json:"probes"`
+		Problems []string        `json:"problems,omitempty"`
+	}{Schema: 1, Probes: s.Probes(), Problems: s.problems()})
+}
+
+// problems words what is wrong with the daemon itself.
+func (s *Site) problems() (problems []string) {
+	status := s.Status()
+	if status.ConfigError != "" {
+		problems = append(problems, "The configuration is refused: "+status.ConfigError)
+	}
+	for _, d := range status.Discoveries {
+		if d.Trouble != "" {
+			problems = append(problems, "The list of pods for "+d.Probe+" may be stale: "+d.Trouble)
+		}
+	}
+	return problems
 }
 
 func (s *Site) config(w http.ResponseWriter, r *http.Request) {
@@ -77,7 +97,8 @@ func (s *Site) config(w http.ResponseWriter, r *http.Request) {
 
 func (s *Site) reload(w http.ResponseWriter, r *http.Request) {
 	if s.Reload == nil {
-		http.Error(w, "reloading over HTTP is off; start with --web.enable-lifecycle, or send SIGHUP", http.StatusForbidden)
+		const off = "reloading over HTTP is off; start with --web.enable-lifecycle, or send SIGHUP"
+		http.Error(w, off, http.StatusForbidden)
 	} else if err := s.Reload(r.Context()); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 	} else {
@@ -85,16 +106,23 @@ func (s *Site) reload(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// Serve answers on the listener until the context ends. The file is Prometheus's usual one for TLS and basic auth, or "".
+// Serve answers on the listener until the context ends.
+// The file is Prometheus's usual one for TLS and basic auth, or "".
 func (s *Site) Serve(ctx context.Context, listener net.Listener, configFile string) error {
 	server := &http.Server{
-		Handler: s.Handler(), ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug), MaxHeaderBytes: 64 << 10,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute,
+		Handler:           s.Handler(),
+		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
+		MaxHeaderBytes:    64 << 10,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       30 * time.Second,
+		WriteTimeout:      time.Minute,
+		IdleTimeout:       5 * time.Minute,
 	}
 	stopped := make(chan error, 1)
 	go func() {
 		// The toolkit's own notices repeat what the daemon has said.
-		stopped <- toolkit.Serve(listener, server, &toolkit.FlagConfig{WebConfigFile: &configFile}, slog.New(warningsOnly{s.Log.Handler()}))
+		log := slog.New(warningsOnly{s.Log.Handler()})
+		stopped <- toolkit.Serve(listener, server, &toolkit.FlagConfig{WebConfigFile: &configFile}, log)
 	}()
 	select {
 	case err := <-stopped:

@@ -10,12 +10,21 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"elanad/internal/history"
 	"elanad/internal/measure"
+	"elanad/internal/power"
+	"elanad/internal/sink"
 	"elanad/test/harness"
 )
 
-func request(state State, method, path string) *httptest.ResponseRecorder {
-	site := &Site{Metrics: prometheus.NewRegistry(), State: func() State { return state }, Log: slog.New(slog.DiscardHandler)}
+func request(recent *history.History, status sink.Status, method, path string) *httptest.ResponseRecorder {
+	site := &Site{
+		Metrics: prometheus.NewRegistry(),
+		Probes:  recent.Snapshot,
+		GPUs:    func() []power.Snapshot { return nil },
+		Status:  func() sink.Status { return status },
+		Log:     slog.New(slog.DiscardHandler),
+	}
 	recorder := httptest.NewRecorder()
 	site.Handler().ServeHTTP(recorder, httptest.NewRequest(method, path, nil))
 	return recorder
@@ -27,25 +36,27 @@ func TestRoutes(t *testing.T) {
 		"POST /-/reload": 403, "GET /-/reload": 405, "GET /probe?target=x": 404, "GET /static/page.html": 404,
 	} {
 		method, path, _ := strings.Cut(route, " ")
-		if got := request(State{}, method, path).Code; got != want {
+		if got := request(&history.History{}, sink.Status{}, method, path).Code; got != want {
 			t.Errorf("%s: %d, want %d", route, got, want)
 		}
 	}
-	harness.Contains(t, request(State{}, http.MethodGet, "/api/v1/probes").Body.String(), `{"schema":1,"probes":[]}`)
+	harness.Contains(t, request(&history.History{}, sink.Status{}, http.MethodGet, "/api/v1/probes").Body.String(), `{"schema":1,"probes":[]}`)
 }
 
 func TestAFailingProbeShowsItsCauseAsTextAndNoOldFigure(t *testing.T) {
 	const markup = `<img src=x onerror="alert(1)">`
-	good := &measure.Result{
-		Outcome: measure.OK, Latency: measure.Latency{TTFT: new(0.123), TTLT: new(0.123)}, OutputTokens: 1,
-		Trace: measure.Trace{Chunks: []measure.Chunk{{At: 123 * time.Millisecond}}},
+	good := &measure.Record{
+		Result: measure.Result{Outcome: measure.OK, Latency: measure.Latency{TTFT: new(0.123), TTLT: new(0.123)}},
+		Trace:  measure.Trace{Chunks: []measure.Chunk{{At: 123 * time.Millisecond}}},
 	}
-	p := Probe{
-		Name: markup, Model: markup, SLOs: []SLO{{Name: "all", Probes: 3, Violations: 1}}, Objective: 0.999, Recent: []Point{PointOf(good)},
-		LatestSuccess: good, Latest: &measure.Result{Outcome: measure.ServerError}, Failures: []Failure{{Result: measure.ServerError, Error: markup}},
+	bad := &measure.Record{Result: measure.Result{Outcome: measure.ServerError, Error: markup}}
+	slo := measure.SLO{Objective: 0.999}
+	var recent history.History
+	feed := recent.Open(sink.Subject{Name: markup, Model: markup, SLO: slo})
+	for _, r := range []*measure.Record{good, good, bad} {
+		feed.Ticked(&sink.Tick{Record: r, Verdicts: slo.Judge(r).Verdicts})
 	}
-	p.Health = p.Judge()
-	page := request(State{Probes: []Probe{p}, Problems: []string{markup}}, http.MethodGet, "/").Body.String()
+	page := request(&recent, sink.Status{ConfigError: markup}, http.MethodGet, "/").Body.String()
 	harness.Contains(t, page, "1 failing", "66.66%", "aim 99.9%", "&lt;img src=x", "prefill 123 ms")
 	if strings.Contains(page, "<img src=x") || strings.Contains(page, ">123</b>") || strings.Contains(page, "NaN") {
 		t.Errorf("%s", page)

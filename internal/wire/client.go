@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"elanad/internal/secret"
+
 	promconfig "github.com/prometheus/common/config"
 )
 
@@ -94,7 +96,7 @@ func (c *Client) Do(ctx context.Context, r Request) (*Reply, error) {
 }
 
 // prepare builds the request with its credentials, and learns every secret in it.
-func (c *Client) prepare(ctx context.Context, r Request, secrets *Secrets) (*http.Request, *url.URL, error) {
+func (c *Client) prepare(ctx context.Context, r Request, secrets *secret.Set) (*http.Request, *url.URL, error) {
 	method := http.MethodGet
 	if r.Body != nil {
 		method = http.MethodPost
@@ -108,11 +110,11 @@ func (c *Client) prepare(ctx context.Context, r Request, secrets *Secrets) (*htt
 	if r.URL.User != nil && request.Header.Get("Authorization") == "" {
 		request.Header.Set("Authorization", basicAuth(r.URL.User))
 	}
-	secrets.addURL(r.URL)
+	secrets.AddURL(r.URL)
 	if request.Header, err = c.credentials.apply(request); err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", ErrCredentials, err)
 	}
-	secrets.addHeaders(request.Header)
+	secrets.AddHeaders(request.Header)
 	request.Host = request.Header.Get("Host")
 	for name, values := range r.Public {
 		if request.Header[name] == nil {
@@ -127,8 +129,8 @@ func (c *Client) prepare(ctx context.Context, r Request, secrets *Secrets) (*htt
 		return nil, nil, fmt.Errorf("%w: the proxy must be an http:// or https:// URL", ErrConnect)
 	}
 	if proxy != nil {
-		secrets.addURL(proxy)
-		secrets.addHeaders(c.proxyHeaders(proxy))
+		secrets.AddURL(proxy)
+		secrets.AddHeaders(c.proxyHeaders(proxy))
 	}
 	return request, proxy, nil
 }

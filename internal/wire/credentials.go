@@ -23,7 +23,7 @@ func (mirror) RoundTrip(r *http.Request) (*http.Response, error) {
 	return &http.Response{Request: r, Body: http.NoBody}, nil
 }
 
-func secret(inline promconfig.Secret, file string) promconfig.SecretReader {
+func secretFrom(inline promconfig.Secret, file string) promconfig.SecretReader {
 	if file != "" {
 		return promconfig.NewFileSecret(file)
 	}
@@ -33,16 +33,16 @@ func secret(inline promconfig.Secret, file string) promconfig.SecretReader {
 func newCredentials(config *promconfig.HTTPClientConfig) *credentials {
 	c := &credentials{chain: mirror{}}
 	if auth := config.Authorization; auth != nil {
-		c.chain = promconfig.NewAuthorizationCredentialsRoundTripper(auth.Type, secret(auth.Credentials, auth.CredentialsFile), c.chain)
+		c.chain = promconfig.NewAuthorizationCredentialsRoundTripper(auth.Type, secretFrom(auth.Credentials, auth.CredentialsFile), c.chain)
 	}
 	if basic := config.BasicAuth; basic != nil {
-		user := secret(promconfig.Secret(basic.Username), basic.UsernameFile)
-		c.chain = promconfig.NewBasicAuthRoundTripper(user, secret(basic.Password, basic.PasswordFile), c.chain)
+		user := secretFrom(promconfig.Secret(basic.Username), basic.UsernameFile)
+		c.chain = promconfig.NewBasicAuthRoundTripper(user, secretFrom(basic.Password, basic.PasswordFile), c.chain)
 	}
 	if oauth := config.OAuth2; oauth != nil {
-		proof := secret(oauth.ClientSecret, oauth.ClientSecretFile)
+		proof := secretFrom(oauth.ClientSecret, oauth.ClientSecretFile)
 		if oauth.ClientCertificateKey != "" || oauth.ClientCertificateKeyFile != "" {
-			proof = secret(oauth.ClientCertificateKey, oauth.ClientCertificateKeyFile)
+			proof = secretFrom(oauth.ClientCertificateKey, oauth.ClientCertificateKeyFile)
 		}
 		c.chain, c.fetching = promconfig.NewOAuth2RoundTripper(proof, oauth, c.chain), make(chan struct{}, 1)
 	}

@@ -8,17 +8,21 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"elanad/internal/secret"
 )
 
 // Reply is a server's answer.
 type Reply struct {
 	Status  int
 	Header  http.Header
-	Secrets Secrets
+	Secrets secret.Set
 	// Connect is the time that DNS, TCP, a proxy and TLS took; 0 on a reused connection.
 	Connect time.Duration
 	// Sent is when the request was written; zero if it never was.
 	Sent time.Time
+	// HeadersArrived is when the reply's headers did; zero if they never did.
+	HeadersArrived time.Time
 
 	client    *Client
 	link      *link
@@ -44,7 +48,10 @@ func (r *Reply) exchange(ctx context.Context, l *link, request *http.Request, me
 	if err != nil {
 		return err
 	}
-	r.Status, r.Header, r.body = response.StatusCode, response.Header, bodyOf(response)
+	r.Status = response.StatusCode
+	r.Header = response.Header
+	r.HeadersArrived = l.socket.arrived
+	r.body = bodyOf(response)
 	r.keepAlive = r.keepAlive && !response.Close
 	return nil
 }

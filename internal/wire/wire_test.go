@@ -23,6 +23,7 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 
+	"elanad/internal/secret"
 	"elanad/test/harness"
 )
 
@@ -170,25 +171,12 @@ func TestPrometheusCredentialsAreSentAndKnownAsSecrets(t *testing.T) {
 		reply, err := get(t, config, address)
 		harness.Must(t, err)
 		body, _ := reply.ReadAll(999)
-		if shown := reply.Secrets.Clean(string(body)) + RedactURL(parse(address)); !bytes.Contains(body, []byte("canary")) || strings.Contains(shown, "canary") {
+		if shown := reply.Secrets.Clean(string(body)) + secret.RedactURL(parse(address)); !bytes.Contains(body, []byte("canary")) || strings.Contains(shown, "canary") {
 			t.Errorf("%s echoed %q, shown as %q", address, body, shown)
 		}
 	}
 	if _, err := get(t, oauth("/refusing"), server.URL); !errors.Is(err, ErrCredentials) || strings.Contains(err.Error(), "canary") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestClean(t *testing.T) {
-	secrets := Secrets{"sk-proj-0123456789abcdef"}
-	for text, want := range map[string]string{
-		"bad key sk-proj-0123456789abcdef.": "bad key <secret>.", "sk-proj-01******cdef": "<secret>******cdef",
-		"a\x1b[2J\r\nb\xff\u202e":                       "a [2J b?",
-		strings.Repeat("é", 295) + secrets[0] + " tail": strings.Repeat("é", 295) + "<secr...",
-	} {
-		if got := secrets.Clean(text); got != want {
-			t.Errorf("%q, want %q", got, want)
-		}
 	}
 }
 

@@ -21,6 +21,7 @@ import (
 	"elanad/internal/exporter"
 	"elanad/internal/measure"
 	"elanad/internal/power"
+	"elanad/internal/sink"
 	h "elanad/test/harness"
 )
 
@@ -37,15 +38,18 @@ func fill(t *testing.T, p prometheus, now time.Time) {
 		Info: power.Info{UUID: "GPU-1"}, Readable: true, Joules: new(measure.Joules(0)), Watts: new(measure.Watts(200)), IdleWatts: new(measure.Watts(90)),
 		Status: power.Status{PowerLimit: new(measure.Watts(700)), SMClockHertz: new(2e9), Celsius: new(50.0), MemoryBytes: new(1e9), Throttled: new([]string)},
 	}
-	e, registry := exporter.New("test", func() []power.Snapshot { return []power.Snapshot{gpu} }), client.NewRegistry()
+	e, registry := &exporter.Exporter{
+		GPUs:   func() []power.Snapshot { return []power.Snapshot{gpu} },
+		Status: func() sink.Status { return sink.Status{} },
+	}, client.NewRegistry()
 	registry.MustRegister(e, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	slo := measure.SLO{Objective: 0.99, TTFT: 0.3, TPOT: 0.05, TTLT: 3}
-	var replicas []*exporter.Probe
+	var replicas []sink.Feed
 	for _, name := range []string{"native", "classic", "native", "classic"} {
-		replicas = append(replicas, e.Add(exporter.Subject{
-			Name: name, Namespace: "llm", Pod: fmt.Sprint("pod-", len(replicas)), Interval: step, SLO: slo, Price: &measure.Price{Input: 1}, ReferenceTTFT: 0.1,
-		}, "m"))
-		replicas[len(replicas)-1].Bind([]string{"GPU-1"})
+		replicas = append(replicas, e.Open(sink.Subject{
+			Name: name, Namespace: "llm", Pod: fmt.Sprint("pod-", len(replicas)), Interval: step, SLO: slo,
+			Model: "m", Price: &measure.Price{Input: 1}, References: map[*measure.Figure]float64{measure.TTFT: 0.1},
+		}))
 	}
 	random, out := rand.New(rand.NewPCG(5, 5)), backfill{}
 	for n, at := 0, now.Add(-history); !at.After(now); n, at = n+1, at.Add(step) {
@@ -57,13 +61,14 @@ func fill(t *testing.T, p prometheus, now time.Time) {
 				r = resultAt(1.2 * math.Exp(0.05*random.NormFloat64()))
 			}
 			if n%20 == 0 {
-				r = &measure.Result{Outcome: measure.Timeout}
-				replica.Skip(exporter.RetryAfter, 1)
+				r = &measure.Record{Result: measure.Result{Outcome: measure.Timeout}}
+				replica.Ticked(&sink.Tick{Skip: sink.RetryAfter, Skipped: 1})
 			} else if n%10 == 0 {
 				r.Load, r.Notes, r.EnergyAbsent = measure.Busy, []measure.Note{measure.ShortOutput}, measure.DecodeTooShort
 			}
-			replica.Observe(r, slo.Judge(r))
-			replica.Spend(256, 64)
+			replica.Ticked(&sink.Tick{
+				Record: r, Verdicts: slo.Judge(r).Verdicts, GPUs: []string{"GPU-1"}, SpentPrompt: 256, SpentOutput: 64,
+			})
 		}
 		if !isRecent && n%2 == 1 {
 			continue
@@ -93,13 +98,18 @@ func fill(t *testing.T, p prometheus, now time.Time) {
 	out.send(t, p)
 }
 
-func resultAt(pace float64) *measure.Result {
-	return &measure.Result{
-		Outcome: measure.OK, Load: measure.Idle, GPUModel: "H100", ConnectSeconds: new(0.001),
-		Latency: measure.Latency{TTFT: new(0.1 * pace), TPOT: new(0.01 * pace), TTLT: new(0.73 * pace)},
-		Energy:  measure.Energy{PromptJoules: new(measure.Joules(50 * pace)), TokenJoules: new(measure.Joules(3 * pace)), RequestJoules: new(measure.Joules(239 * pace))},
-		Trace:   measure.Trace{Chunks: []measure.Chunk{{}, {At: 10 * time.Millisecond}}},
-		Served:  measure.Served{OutputTokens: new(6000.0), Joules: new(measure.Joules(24000)), Running: new(0.0), Waiting: new(0.0)},
+func resultAt(pace float64) *measure.Record {
+	return &measure.Record{
+		Result: measure.Result{
+			Outcome: measure.OK, Load: measure.Idle,
+			Latency: measure.Latency{TTFT: new(0.1 * pace), TPOT: new(0.01 * pace), TTLT: new(0.73 * pace)},
+			Energy:  measure.Energy{PromptJoules: new(measure.Joules(50 * pace)), TokenJoules: new(measure.Joules(3 * pace)), RequestJoules: new(measure.Joules(239 * pace))},
+		},
+		Setup:  measure.Setup{Connect: time.Millisecond},
+		GPU:    measure.GPUState{Model: "H100"},
+		Before: &measure.Activity{},
+		Trace:  measure.Trace{Chunks: []measure.Chunk{{}, {At: 10 * time.Millisecond}}},
+		Served: measure.Served{OutputTokens: new(6000.0), Joules: new(measure.Joules(24000))},
 	}
 }
 

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"elanad/internal/config"
+	"elanad/internal/engine"
+	"elanad/internal/measure"
+	"elanad/internal/probe"
+	"elanad/internal/protocol"
+	"elanad/internal/report"
+	"elanad/internal/secret"
+)
+
+var failureAdvice = map[measure.Outcome]string{
+	measure.Connect:     "check the URL, and that the server is up",
+	measure.Auth:        "give a valid key with --api-key-file",
+	measure.Timeout:     "raise --timeout, or ask for fewer tokens",
+	measure.RateLimited: "wait, and then probe less often",
+	measure.Rejected:    "check --model, --api and the URL's path; --extra-body can remove a field that is refused",
+	measure.BadStream:   "check --api, and that no gateway buffers or replaces the reply",
+	measure.ServerError: "see the server's log",
+	measure.Truncated:   "see the server's log, and the timeouts of any gateway",
+}
+
+func examineServer(ctx context.Context, f *report.Findings, p *config.Probe, prober *probe.Prober) {
+	t := &p.Target
+	f.Add(report.Good, "url", secret.RedactURL(t.Endpoint.Base())+", as "+p.Spec.API, "")
+	result, step := prober.Probe(ctx, probe.Plan{WarmUps: 1})
+	if step == probe.Identifying {
+		f.Add(report.Bad, "server", result.Error, failureAdvice[result.Outcome])
+		return
+	}
+	found := prober.Identity()
+	if found.Engine == engine.Generic {
+		f.Add(report.Note, "server", "not recognised, so it gets plain requests", "behind a gateway, name it with --server")
+	} else {
+		f.Add(report.Good, "server", strings.TrimSpace(found.Engine.Name+" "+found.Version), "")
+	}
+	listed := len(found.Listed) == 0 || slices.Contains(found.Listed, found.Model) || slices.Contains(found.Listed, found.Model+":latest")
+	f.Check(listed, "model", found.Model, found.Model+" is not in the server's list", "some servers answer to any name: check --model")
+	if result.Outcome != measure.OK {
+		f.Add(report.Bad, "probe", string(result.Outcome)+": "+result.Error, failureAdvice[result.Outcome])
+		return
+	}
+	f.Add(report.Good, "probe", fmt.Sprintf("TTFT %s, TPOT %s, TTLT %s", measure.FormatSeconds(*result.TTFT),
+		measure.Show(result.TPOT, measure.FormatSeconds), measure.FormatSeconds(*result.TTLT)), "")
+	features := prober.Features()
+	examineWorkload(f, t, result, features)
+	switch {
+	case !features.Metrics:
+		f.Add(report.Note, "load", "unknown: "+cmp.Or(features.MetricsProblem, "no metrics were read"),
+			cmp.Or(found.Engine.MetricsAdvice, "if the server has metrics elsewhere, set --metrics-url"))
+	case result.Load == measure.UnknownLoad:
+		f.Add(report.Note, "load", "unknown: the metrics do not show this probe, or the GPU is shared", "probe each replica, not their balancer")
+	default:
+		f.Add(report.Good, "load", string(result.Load)+", by the server's own metrics", "")
+	}
+	examineClock(f, features.KernelStamps)
+	switch gpus, advice := prober.GPUs(ctx); {
+	case advice != "":
+		f.Add(report.Note, "energy", "no GPU is bound", advice)
+	case result.RequestJoules != nil:
+		f.Add(report.Good, "energy", fmt.Sprintf("%v a request, on %d GPU(s), from %s", *result.RequestJoules, len(gpus), result.EnergySource), "")
+	}
+	for _, remark := range result.Remarks() {
+		f.Add(report.Note, "note", remark, "")
+	}
+}
+
+func examineWorkload(f *report.Findings, t *probe.Target, r *measure.Record, features probe.Features) {
+	switch length := fmt.Sprint(r.PromptTokens, " tokens, "); {
+	case len(t.Workload.Prompts) > 0:
+		f.Add(report.Good, "prompt", fmt.Sprintf("%d from the file", len(t.Workload.Prompts)), "")
+	case r.PromptTokens == 0:
+		f.Add(report.Note, "prompt", "its length is a guess: the server neither tokenizes nor counts", "")
+	case features.Tokenizer:
+		f.Add(report.Good, "prompt", length+"fitted with the server's tokenizer", "")
+	default:
+		f.Add(report.Good, "prompt", length+"calibrated from the server's counts", "")
+	}
+	output := fmt.Sprint(r.OutputTokens, " tokens")
+	if t.Endpoint.API == protocol.OpenAIChat && features.Dialect.MaxCompletionTokens {
+		output += ", capped by max_completion_tokens"
+	} else if t.Endpoint.API == protocol.OpenAIChat {
+		output += ", capped by max_tokens"
+	}
+	f.Check(features.Dialect.IgnoreEOS, "output", output+", forced by ignore_eos", output+"; invited, as it cannot be forced", "")
+	f.Check(r.Trace.Chunks[0].Count > 0, "counts", "every chunk has a running count", "no running counts: the first chunk is taken for one token", "")
+	cache := "defeated by a random opening"
+	if t.Workload.CacheHit {
+		cache = "hit on purpose"
+	}
+	if !r.Has(measure.CacheHit) && !r.Has(measure.CacheMiss) {
+		f.Add(report.Good, "cache", cache, "")
+	}
+}

@@ -1,0 +1,84 @@
+package analysis
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"elanad/internal/measure"
+	"elanad/internal/runfile"
+)
+
+// Meets reports whether enough of the level's requests met the SLO.
+func Meets(l *runfile.Level, slo measure.SLO) bool {
+	return l.MetShare != nil && *l.MetShare >= slo.Objective
+}
+
+// Conclude sorts the levels, and draws the conclusions.
+func Conclude(r *runfile.Run) {
+	slices.SortStableFunc(r.Levels, func(a, b runfile.Level) int { return cmp.Compare(a.Amount(), b.Amount()) })
+	levels, slo := r.Brief().Levels, r.Settings.SLO
+	within := func(l *runfile.Level, score float64) float64 {
+		if Meets(l, slo) {
+			return score
+		}
+		return 0
+	}
+	r.Conclusions = runfile.Conclusions{
+		Best:    top(levels, func(l *runfile.Level) float64 { return l.GoodTokensPerSecond }),
+		Highest: top(levels, func(l *runfile.Level) float64 { return within(l, l.Amount()) }),
+		LeastEnergy: top(levels, func(l *runfile.Level) float64 {
+			if l.TokenJoules == nil {
+				return 0
+			}
+			return within(l, 1/float64(*l.TokenJoules))
+		}),
+		Knee: top(levels, func(l *runfile.Level) float64 {
+			if l.TTLT == nil {
+				return 0
+			}
+			return l.TokensPerSecond / l.TTLT.Mean
+		}),
+	}
+	if r.Knee != nil && r.Knee == &levels[len(levels)-1] {
+		r.Knee = nil // it may lie beyond
+	}
+	if at := OperatingPoint(r); at != nil {
+		r.SuggestedSLO = &measure.SLO{
+			Objective: slo.Objective,
+			TTFT:      cmp.Or(slo.TTFT, above(at.TTFT)),
+			TPOT:      cmp.Or(slo.TPOT, above(at.TPOT)),
+			TTLT:      cmp.Or(slo.TTLT, above(at.TTLT)),
+		}
+	}
+}
+
+// OperatingPoint is the level that an SLO is suggested for: the highest that meets the given one, or else the knee.
+func OperatingPoint(r *runfile.Run) *runfile.Level {
+	if len(r.Settings.SLO.Thresholds()) > 0 {
+		return cmp.Or(r.Highest, r.Best)
+	}
+	return cmp.Or(r.Knee, r.Best)
+}
+
+// top returns the level with the highest score above 0.
+func top(levels []runfile.Level, score func(*runfile.Level) float64) (best *runfile.Level) {
+	highest := 0.0
+	for i := range levels {
+		if s := score(&levels[i]); s > highest {
+			best = &levels[i]
+			highest = s
+		}
+	}
+	return best
+}
+
+// above is a quarter more than the p99, rounded up to two digits and to whole milliseconds.
+func above(s *measure.Summary) float64 {
+	if s == nil {
+		return 0
+	}
+	milliseconds := 1.25e3 * s.P99
+	unit := max(1, math.Pow(10, math.Floor(math.Log10(milliseconds))-1))
+	return math.Ceil(milliseconds/unit-1e-9) * unit / 1e3
+}

@@ -1,0 +1,43 @@
+package config
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"elanad/internal/power"
+	"elanad/internal/probe"
+)
+
+func (p *Probe) setGPUs() (err error) {
+	s, t := &p.Spec, &p.Target
+	if t.Method, err = oneOf("energy_method", cmp.Or(s.EnergyMethod, string(power.Phase)), power.Phase, power.Recipe); err != nil {
+		return err
+	}
+	s.EnergyMethod = string(t.Method)
+	if s.GPUsFile != "" {
+		if t.GPUs = (probe.GPUChoice{Mode: probe.NamedGPUs, File: s.GPUsFile}); s.GPUs != nil {
+			return mistake("gpus_file", "set either gpus or a file of them, not both")
+		}
+		return nil
+	}
+	if s.GPUs == nil {
+		s.GPUs = GPUs{string(probe.AutoGPUs)}
+	}
+	t.GPUs = probe.GPUChoice{Mode: probe.NamedGPUs, IDs: s.GPUs}
+	for _, id := range s.GPUs {
+		switch mode := probe.GPUMode(strings.ToLower(id)); {
+		case mode != probe.AutoGPUs && mode != probe.AllGPUs && mode != probe.NoGPUs:
+			if !gpuName.MatchString(id) {
+				return mistake("gpus", "%q is not auto, all, none, a UUID or an index; \"elanad doctor\" lists the GPUs", id)
+			}
+		case len(s.GPUs) > 1:
+			return mistake("gpus", "%s cannot be one item of a list", id)
+		default:
+			t.GPUs = probe.GPUChoice{Mode: mode}
+		}
+	}
+	return nil
+}
+
+var gpuName = regexp.MustCompile(`(?i)^(\d+|rapl|(nvidia|card)\d+\S*|(GPU|MIG|amdgpu|jetson)-\S+)$`)

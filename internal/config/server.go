@@ -1,0 +1,119 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+
+	promconfig "github.com/prometheus/common/config"
+
+	"golang.org/x/net/http/httpguts"
+
+	"elanad/internal/engine"
+	"elanad/internal/kube"
+	"elanad/internal/probe"
+	"elanad/internal/protocol"
+)
+
+func (p *Probe) setServer() (err error) {
+	s, t := &p.Spec, &p.Target
+	api, err := oneOf("api", s.API, protocol.Names()...)
+	if err != nil {
+		return err
+	}
+	address, key := s.URL, "url"
+	switch {
+	case s.URL != "" && s.Kubernetes != nil:
+		return mistake(key, "set either url or kubernetes, not both")
+	case s.Kubernetes != nil:
+		key = "kubernetes"
+		if address, err = p.setPods(); err != nil {
+			return err
+		}
+	case s.URL == "":
+		return mistake(key, "it is missing; give the server's, such as http://127.0.0.1:8000")
+	}
+	if t.Endpoint, err = protocol.ParseEndpoint(address, protocol.Named(api)); err != nil {
+		return &keyError{key, err}
+	}
+	s.API = t.Endpoint.API.Name
+	if _, err := oneOf("server", s.Server, append(engine.Names(), "auto")...); err != nil {
+		return err
+	}
+	t.Engine = engine.Named(s.Server)
+	return p.setMetricsURL()
+}
+
+func (p *Probe) setMetricsURL() (err error) {
+	s, t := &p.Spec, &p.Target
+	if t.NoMetrics = s.MetricsURL == "none"; t.NoMetrics || s.MetricsURL == "" {
+		return nil
+	}
+	if s.Kubernetes != nil {
+		return mistake("metrics_url", "discovered pods are asked for their own metrics, so it can only be none")
+	}
+	if t.MetricsURL, err = url.Parse(s.MetricsURL); err != nil || !strings.HasPrefix(t.MetricsURL.Scheme, "http") || t.MetricsURL.Host == "" {
+		return mistake("metrics_url", "it must be none, or a URL such as http://host:8000/metrics")
+	}
+	return nil
+}
+
+var namespaceName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
+
+// setPods returns the URL that every pod is probed at, with a stand-in for its address.
+func (p *Probe) setPods() (string, error) {
+	const key = "kubernetes"
+	k := *p.Spec.Kubernetes
+	p.Spec.Kubernetes = &k
+	node, errNode := oneOf(key, k.Node, "local", "all")
+	scheme, errScheme := oneOf(key, k.Scheme, "http", "https")
+	k.Node, k.Scheme = cmp.Or(node, "local"), cmp.Or(scheme, "http")
+	switch {
+	case errNode != nil || errScheme != nil:
+		return "", cmp.Or(errNode, errScheme)
+	case strings.TrimSpace(k.Selector) == "":
+		return "", mistake(key, "it needs a selector, such as app=vllm")
+	case k.Port < 1 || k.Port > 65535:
+		return "", mistake(key, "it needs a port from 1 to 65535")
+	}
+	for _, namespace := range k.Namespaces {
+		if !namespaceName.MatchString(namespace) {
+			return "", mistake(key, "%q is not the name of a namespace", namespace)
+		}
+	}
+	p.Pods = &kube.Query{Namespaces: k.Namespaces, Selector: k.Selector, LocalOnly: k.Node == "local"}
+	if err := p.Pods.Validate(); err != nil {
+		return "", &keyError{key, err}
+	}
+	return fmt.Sprintf("%s://pod:%d/%s", k.Scheme, k.Port, strings.TrimPrefix(k.Path, "/")), nil
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+func (p *Probe) setCredentials(dir string) error {
+	s, t := &p.Spec, &p.Target
+	t.Key = probe.Key{File: s.APIKeyFile, Env: s.APIKeyEnv, Header: s.APIKeyHeader}
+	switch {
+	case s.APIKeyFile != "" && s.APIKeyEnv != "":
+		return mistake("api_key_env", "set either a file or a variable for the key, not both")
+	case s.APIKeyEnv != "" && !variableName.MatchString(s.APIKeyEnv):
+		return mistake("api_key_env", "it must be the name of an environment variable, not the key or $NAME")
+	case s.APIKeyHeader != "" && !httpguts.ValidHeaderFieldName(s.APIKeyHeader):
+		return mistake("api_key_header", "it must be the name of a header")
+	case s.HTTPClient == nil:
+		return nil
+	}
+	s.HTTPClient.SetDirectory(dir)
+	t.HTTP = *s.HTTPClient
+	authorizes := t.HTTP.Authorization != nil || t.HTTP.BasicAuth != nil || t.HTTP.OAuth2 != nil
+	hasKey := s.APIKeyFile+s.APIKeyEnv != ""
+	if authorizes && hasKey && t.Endpoint.KeyHeader("", s.APIKeyHeader)["Authorization"] != nil {
+		return mistake("http_client", "it sets the Authorization header, and so does the API key: drop one, or set api_key_header")
+	}
+	if _, err := promconfig.NewTLSConfig(&t.HTTP.TLSConfig); err != nil {
+		return &keyError{"http_client", err}
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+// Package engine knows the software behind a URL, with a file for each server: how to recognise it,
+// what it accepts, its tokenizer and its metrics. It has no clock and opens no connection.
+package engine
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"elanad/internal/protocol"
+)
+
+// Engines lists every server.
+var Engines = []*Engine{
+	VLLM,
+	SGLang,
+	Ollama,
+	TGI,
+	TensorRTLLM,
+	LlamaCpp,
+	Generic,
+}
+
+// Engine is all that is known of one kind of server. Whatever it lacks is left zero.
+type Engine struct {
+	Name string
+
+	// owners are the values of owned_by, in its list of models, that give it away.
+	owners []string
+	// signs reports whether the headers of that list give it away.
+	signs   func(http.Header) bool
+	Version VersionRoute
+
+	dialect  func(*protocol.API) protocol.Dialect
+	tokenize func(Post, Prompt) (int, error)
+
+	// MetricsPath is where its Prometheus metrics are, and MetricsAdvice says how to turn them on.
+	MetricsPath, MetricsAdvice string
+	// load names the series there that tell of its load, in each spelling that they have.
+	load []loadSeries
+
+	// Loaded is set for a server that drops an idle model, and loads it again for the next request.
+	Loaded *LoadedRoute
+}
+
+// VersionRoute is where a server gives its version.
+type VersionRoute struct {
+	Path string
+	// Read returns "" if the reply is not this server's.
+	Read func(body []byte) string
+	// Identifies says that no other server answers there in this form.
+	Identifies bool
+}
+
+// LoadedRoute is where a server lists the models that it has in memory.
+type LoadedRoute struct {
+	Path string
+	// Lacks reports whether the reply says that the model is not among them.
+	Lacks func(body []byte, model string) bool
+}
+
+// Named returns the server of that name, or nil.
+func Named(name string) *Engine {
+	for _, e := range Engines {
+		if e.Name == name {
+			return e
+		}
+	}
+	return nil
+}
+
+// Names lists the names of the servers.
+func Names() (names []string) {
+	for _, e := range Engines {
+		names = append(names, e.Name)
+	}
+	return names
+}
+
+// String is "" for nil, which stands for a server that has not answered yet.
+func (e *Engine) String() string {
+	if e == nil {
+		return ""
+	}
+	return e.Name
+}
+
+// Dialect is which optional fields the server accepts in the protocol.
+func (e *Engine) Dialect(api *protocol.API) protocol.Dialect {
+	if e.dialect == nil {
+		return protocol.Dialect{}
+	}
+	return e.dialect(api)
+}
+
+func isChatOrCompletions(api *protocol.API) bool {
+	return api == protocol.OpenAIChat || api == protocol.OpenAICompletions
+}
+
+// readVersion reads the usual reply of a version route.
+func readVersion(body []byte) string {
+	var reply struct {
+		Version string `json:"version"`
+	}
+	_ = json.Unmarshal(body, &reply) // anything else names no version
+	return reply.Version
+}

@@ -1,0 +1,143 @@
+package engine
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+
+	"elanad/internal/measure"
+
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+)
+
+// MaxMetricsBytes is the largest page of a server's metrics that is read.
+const MaxMetricsBytes = 16 << 20
+
+// maxActivityBytes bounds the lines of that page that are parsed.
+const maxActivityBytes = 512 << 10
+
+// ErrNoActivity means that the page holds no series that tells of the server's load.
+var ErrNoActivity = errors.New("the metrics are not those of a server that elanad knows")
+
+// ErrMetricsTooLarge means that the page is past a limit.
+var ErrMetricsTooLarge = fmt.Errorf("the metrics are over the limit of %d MiB, or of %d KiB of load series",
+	MaxMetricsBytes>>20, maxActivityBytes>>10)
+
+// loadSeries names the series from which an Activity is read.
+type loadSeries struct {
+	running, waiting, prompt, output, steps string
+	staleGauges                             bool
+	// total adds up a family, where a plain sum would be wrong.
+	total func(*dto.MetricFamily) float64
+}
+
+const processStart = "process_start_time_seconds"
+
+// activitySeries holds the names of all servers, since a gateway may hide which one a page comes from.
+var activitySeries = func() map[string]bool {
+	wanted := map[string]bool{processStart: true}
+	for _, e := range Engines {
+		for _, s := range e.load {
+			for _, name := range []string{s.running, s.waiting, s.prompt, s.output, s.steps} {
+				wanted[name] = name != ""
+			}
+		}
+	}
+	return wanted
+}()
+
+// MetricsPage collects a page of Prometheus text as it arrives.
+// It keeps only the few lines that it needs, since such pages are large.
+type MetricsPage struct {
+	size int
+	line []byte
+	kept bytes.Buffer
+}
+
+// Feed takes the next piece of the page, and reports false once the page is past a limit.
+func (m *MetricsPage) Feed(piece []byte) bool {
+	m.size += len(piece)
+	for part := range bytes.Lines(piece) {
+		m.line = append(m.line, part...)
+		if part[len(part)-1] == '\n' {
+			m.endLine()
+		}
+	}
+	return !m.tooLarge()
+}
+
+func (m *MetricsPage) endLine() {
+	if end := bytes.IndexAny(m.line, "{ "); end > 0 && activitySeries[string(m.line[:end])] {
+		m.kept.Write(bytes.TrimRight(m.line, "\r\n"))
+		m.kept.WriteByte('\n')
+	}
+	m.line = m.line[:0]
+}
+
+func (m *MetricsPage) tooLarge() bool {
+	return m.size > MaxMetricsBytes || m.kept.Len()+len(m.line) > maxActivityBytes
+}
+
+// Activity ends the page and reads it.
+func (m *MetricsPage) Activity() (measure.Activity, error) {
+	if m.tooLarge() {
+		return measure.Activity{}, ErrMetricsTooLarge
+	}
+	m.endLine()
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(&m.kept)
+	if err != nil {
+		return measure.Activity{}, err
+	}
+	for _, e := range Engines {
+		for _, series := range e.load {
+			if families[series.running] != nil {
+				return series.read(families)
+			}
+		}
+	}
+	return measure.Activity{}, ErrNoActivity
+}
+
+func (s *loadSeries) read(families map[string]*dto.MetricFamily) (measure.Activity, error) {
+	total := s.total
+	if total == nil {
+		total = sum
+	}
+	activity := measure.Activity{
+		Running:      total(families[s.running]),
+		Waiting:      total(families[s.waiting]),
+		Prompt:       total(families[s.prompt]),
+		Output:       total(families[s.output]),
+		ProcessStart: sum(families[processStart]),
+		StaleGauges:  s.staleGauges,
+	}
+	all := activity.Running + activity.Waiting + activity.Prompt + activity.Output
+	if math.IsNaN(all) || math.IsInf(all, 0) {
+		return measure.Activity{}, ErrNoActivity
+	}
+	if steps := families[s.steps]; steps != nil {
+		activity.Steps = new(total(steps))
+	}
+	return activity, nil
+}
+
+// sum adds up a family over its models and engines.
+func sum(family *dto.MetricFamily) (total float64) {
+	for _, m := range family.GetMetric() {
+		total += max(0, m.GetUntyped().GetValue())
+	}
+	return total
+}
+
+func label(m *dto.Metric, name string) string {
+	for _, pair := range m.GetLabel() {
+		if pair.GetName() == name {
+			return pair.GetValue()
+		}
+	}
+	return ""
+}

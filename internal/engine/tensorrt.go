@@ -1,0 +1,23 @@
+package engine
+
+// TensorRTLLM is NVIDIA's TensorRT-LLM.
+var TensorRTLLM = &Engine{
+	Name:    "tensorrt-llm",
+	owners:  []string{"tensorrt_llm"},
+	Version: VersionRoute{Path: "/version", Read: readVersion},
+	dialect: vllmDialect,
+	tokenize: func(post Post, prompt Prompt) (int, error) {
+		if prompt.isChat() {
+			return 0, ErrNoTokenizer // the route applies no chat template
+		}
+		return askCount(post, "/_internal/tokenize", prompt)
+	},
+	MetricsPath:   "/prometheus/metrics", // its /metrics is JSON, and reading it drains a queue
+	MetricsAdvice: "set return_perf_metrics in TensorRT-LLM",
+	load: []loadSeries{{
+		running: "trtllm_num_requests_running",
+		waiting: "trtllm_num_requests_waiting",
+		prompt:  "trtllm_prompt_tokens_total",
+		output:  "trtllm_generation_tokens_total",
+	}},
+}

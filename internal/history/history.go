@@ -1,0 +1,139 @@
+// Package history keeps each probe's recent records, and gives snapshots of them.
+package history
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"elanad/internal/measure"
+	"elanad/internal/sink"
+)
+
+// Failures are kept apart, so that successes do not push them out.
+const pointsKept, failuresKept = 60, 5
+
+// History is a sink. The zero value is empty.
+type History struct {
+	mu    sync.Mutex
+	feeds map[*feed]struct{}
+}
+
+// Open implements sink.Sink.
+func (h *History) Open(s sink.Subject) sink.Feed {
+	f := &feed{history: h, entry: Entry{
+		Name:            s.Name,
+		Namespace:       s.Namespace,
+		Pod:             s.Pod,
+		Model:           s.Model,
+		API:             s.API,
+		URL:             s.URL,
+		Simulated:       s.Simulated,
+		IntervalSeconds: s.Interval.Seconds(),
+		Objective:       s.SLO.Objective,
+	}}
+	for _, t := range s.SLO.Thresholds() {
+		f.entry.SLOs = append(f.entry.SLOs, SLO{Name: t.Name, ThresholdSeconds: t.Seconds})
+	}
+	f.entry.SLOs = append(f.entry.SLOs, SLO{Name: measure.AllSLOs})
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.feeds == nil {
+		h.feeds = map[*feed]struct{}{}
+	}
+	h.feeds[f] = struct{}{}
+	return f
+}
+
+// Snapshot returns every entry, sorted by ID. Later ticks do not change it.
+func (h *History) Snapshot() []Entry {
+	h.mu.Lock()
+	feeds := slices.Collect(maps.Keys(h.feeds))
+	h.mu.Unlock()
+	entries := make([]Entry, len(feeds))
+	for i, f := range feeds {
+		entries[i] = f.snapshot()
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.ID(), b.ID()) })
+	return entries
+}
+
+type feed struct {
+	history *History
+
+	mu    sync.Mutex
+	entry Entry
+}
+
+func (f *feed) Identified(server sink.Server) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.entry.Model = server.Model
+	f.entry.Server = server.Kind
+}
+
+func (f *feed) Ticked(tick *sink.Tick) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if tick.Record != nil {
+		f.entry.add(tick)
+	}
+	for _, verdict := range tick.Verdicts {
+		f.entry.count(verdict)
+	}
+}
+
+func (f *feed) Close() {
+	f.history.mu.Lock()
+	defer f.history.mu.Unlock()
+	delete(f.history.feeds, f)
+}
+
+func (f *feed) snapshot() Entry {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	e := f.entry
+	e.Recent = slices.Clone(e.Recent)
+	e.Failures = slices.Clone(e.Failures)
+	e.SLOs = slices.Clone(e.SLOs)
+	if time.Now().After(e.BackoffUntil) {
+		e.BackoffUntil = time.Time{}
+	}
+	e.Health = e.health()
+	return e
+}
+
+func (e *Entry) add(tick *sink.Tick) {
+	r := tick.Record
+	e.Latest = r
+	e.GPUs = tick.GPUs
+	e.GPUAdvice = tick.GPUAdvice
+	e.InGrace = tick.InGrace
+	e.BackoffUntil = tick.BackoffUntil
+	e.Recent = lastOf(pointsKept, e.Recent, pointOf(r))
+	if r.Outcome == measure.OK {
+		e.LatestSuccess = r
+	} else {
+		e.Failures = lastOf(failuresKept, e.Failures, Failure{At: r.Started, Result: r.Outcome, Error: r.Error})
+	}
+}
+
+func (e *Entry) count(verdict measure.Verdict) {
+	at := slices.IndexFunc(e.SLOs, func(s SLO) bool { return s.Name == verdict.SLO })
+	tally := &e.SLOs[at]
+	tally.Probes++
+	if verdict.Violated {
+		tally.Violations++
+	}
+	tally.LatestViolated = verdict.Violated
+}
+
+func lastOf[T any](limit int, list []T, item T) []T {
+	if len(list) == limit {
+		list = slices.Delete(list, 0, 1)
+	}
+	return append(list, item)
+}

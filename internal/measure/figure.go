@@ -1,0 +1,59 @@
+package measure
+
+import "slices"
+
+// Figures lists every figure of a request. The metrics, the JSON, the status page and probe's table are made from it.
+var Figures = []*Figure{
+	ConnectTime,
+	TTFT,
+	TPOT,
+	TTLT,
+	FirstAnswer,
+	PromptEnergy,
+	TokenEnergy,
+	RequestEnergy,
+}
+
+// Unit is what a figure is counted in.
+type Unit string
+
+// The units.
+const (
+	InSeconds Unit = "seconds"
+	InJoules  Unit = "joules"
+)
+
+// Format writes a value with its unit.
+func (u Unit) Format(value float64) string {
+	if u == InJoules {
+		return Joules(value).String()
+	}
+	return FormatSeconds(value)
+}
+
+// Figure is one number that is measured of each request.
+type Figure struct {
+	// Name is as in the histogram's name, elana_NAME_UNIT, and as in the labels slo and signal.
+	Name string
+	Unit Unit
+	// Label heads a column or a tile, and Help describes the histogram.
+	Label, Help string
+	// Buckets is the powers of two between which the histogram's classic buckets lie.
+	Buckets [2]int
+
+	// Of returns nil where the figure is unknown, and so does Uncertainty, if there is one.
+	Of, Uncertainty func(*Record) *float64
+	// Field is the figure's name in JSON, unless the Result holds it.
+	Field string
+
+	// Column puts it in probe's table, and Tile on the status page. Drift exports the sums that show drift.
+	Column, Tile, Drift bool
+}
+
+// Metric is the name of the figure's histogram.
+func (f *Figure) Metric() string { return "elana_" + f.Name + "_" + string(f.Unit) }
+
+// FiguresWhere lists the figures that pass the test, in their order.
+func FiguresWhere(keep func(*Figure) bool) []*Figure {
+	return slices.DeleteFunc(slices.Clone(Figures), func(f *Figure) bool { return !keep(f) })
+}

@@ -1,0 +1,73 @@
+package measure
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// Record is a Result with the evidence that it rests on. All that is shown or saved is computed from records.
+type Record struct {
+	Result
+	Trace Trace
+	Setup Setup
+	// ServerTimings is the server's own account of this request.
+	ServerTimings ServerTimings
+	// Before and After are the server's load around the request; nil where it was not read.
+	Before, After *Activity
+	GPU           GPUState
+	Served        Served
+	// RetryAfter is the pause that the server asked for.
+	RetryAfter time.Duration
+	// Exhausted says that the request was never sent, since this host had no descriptor or port left.
+	Exhausted bool
+}
+
+// Setup is the phases of a request that come before those in its Trace. Zero is not known.
+type Setup struct {
+	// Connect is for DNS, TCP, a proxy and TLS, and ends where the other times start.
+	Connect time.Duration
+	// Headers is from sending to the reply's headers.
+	Headers time.Duration
+}
+
+// ServerTimings is the seconds that a server says it spent on a request. Zero is not known.
+type ServerTimings struct {
+	// Load is for loading the model.
+	Load, Queue, Prefill, Decode float64
+}
+
+// GPUState is what the bound GPUs showed during a request.
+type GPUState struct {
+	Count     int
+	Model     string
+	Throttled bool
+	// Power has a timeline for each GPU.
+	Power []Timeline
+}
+
+// Served is the whole server's work since the probe before, real traffic included.
+type Served struct {
+	OutputTokens *float64
+	Joules       *Joules
+}
+
+// Timed reports whether the record's figures can be trusted: it succeeded, and elanad was not paused in it.
+func (r *Record) Timed() bool { return r.Outcome == OK && !r.Has(ProberPaused) }
+
+// MarshalJSON writes the result, and after it the figures that are computed from the evidence.
+func (r *Record) MarshalJSON() ([]byte, error) {
+	text, err := json.Marshal(&r.Result)
+	if err != nil {
+		return nil, err
+	}
+	text = bytes.TrimSuffix(text, []byte("}"))
+	for _, figure := range Figures {
+		if value := figure.Of(r); value != nil && figure.Field != "" {
+			text = fmt.Appendf(text, ",%q:%s", figure.Field, strconv.FormatFloat(*value, 'f', -1, 64))
+		}
+	}
+	return append(text, '}'), nil
+}

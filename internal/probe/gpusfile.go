@@ -1,0 +1,22 @@
+package probe
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+)
+
+var gpuID = regexp.MustCompile(`\b(GPU|MIG)-[0-9A-Za-z-]{8,}(::\d+)?`)
+
+// readGPUsFile finds the UUIDs in a file, such as the output of "nvidia-smi -L".
+func readGPUsFile(path string) ([]string, error) {
+	content, err := readSmallFile(path, 64<<10)
+	if err != nil {
+		return nil, fmt.Errorf("gpus_file: %w", err)
+	}
+	ids := gpuID.FindAllString(content, -1)
+	if len(ids) == 0 {
+		return nil, errors.New("gpus_file names no GPU by its UUID")
+	}
+	return ids, nil
+}

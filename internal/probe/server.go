@@ -1,0 +1,91 @@
+package probe
+
+import (
+	"cmp"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"elanad/internal/engine"
+	"elanad/internal/measure"
+	"elanad/internal/power"
+)
+
+// featureRetry is how long what was found of a server stands, and a route that it lacks is left alone.
+const featureRetry = 10 * time.Minute
+
+// server is what has been learned of one kind of server with one model. It is replaced when another answers.
+type server struct {
+	engine            *engine.Engine
+	model, exactModel string
+
+	dialect *dialect
+	jobs    *jobMaker
+	load    *loadReader
+	gpus    *gpuBinder
+
+	warm atomic.Bool
+	// failing says that the latest request failed, so that the next probe spares the server all that is optional.
+	failing atomic.Bool
+	// identifiedUntil is when to ask again what answers; nil is at once.
+	identifiedUntil atomic.Pointer[time.Time]
+}
+
+func newServer(found Identity, caller *caller, monitor *power.Monitor) *server {
+	s := &server{engine: cmp.Or(found.Engine, engine.Generic), model: found.Model, exactModel: found.exactModel}
+	s.dialect = newDialect(s.engine, caller.target.Endpoint.API)
+	s.jobs = &jobMaker{caller: caller, server: s}
+	s.load = &loadReader{caller: caller, server: s}
+	s.gpus = &gpuBinder{target: caller.target, monitor: monitor}
+	return s
+}
+
+func (s *server) identified() bool {
+	until := s.identifiedUntil.Load()
+	return until != nil && time.Now().Before(*until)
+}
+
+// learn keeps what a reply shows of the server.
+func (s *server) learn(job *Job, t *transcript, failure *Failure) {
+	s.failing.Store(failure != nil)
+	s.dialect.learn(job, t, failure)
+	switch {
+	case failure == nil:
+		s.jobs.learn(job, t.usage.Prompt)
+	case failure.Outcome == measure.Connect, failure.Outcome == measure.Auth, failure.Status == http.StatusNotFound:
+		s.identifiedUntil.Store(nil) // whatever answers next may be another server, or another model
+	}
+}
+
+// feature is a route that a server may turn out to lack. The zero value is worth trying.
+type feature struct {
+	mu          sync.Mutex
+	pausedUntil time.Time
+	// problem is why the latest try failed. It is safe to show.
+	problem string
+}
+
+func (f *feature) paused() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return time.Now().Before(f.pausedUntil)
+}
+
+// fail notes the problem. A route that is lacking is left alone for a while.
+func (f *feature) fail(problem string, lacking bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.problem = problem
+	if lacking {
+		f.pausedUntil = time.Now().Add(featureRetry)
+	}
+}
+
+func (f *feature) succeed() { f.fail("", false) }
+
+func (f *feature) latestProblem() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.problem
+}

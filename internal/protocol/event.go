@@ -1,0 +1,34 @@
+package protocol
+
+// Event is what one chunk of a reply says, in terms common to all protocols.
+type Event struct {
+	Answer    bool // it holds answer text or a tool call
+	Reasoning bool // it holds reasoning text
+	// Slot says that it has a place for text, even if empty, as a token without text does.
+	Slot  bool
+	Usage Usage
+	// Finished says that generation ended in good order.
+	Finished bool
+	// Closed says that nothing follows.
+	Closed bool
+	// Failure is the server's report of an error or abort.
+	Failure string
+	Timings Timings
+}
+
+// Timings is the seconds that the server says it has spent on the request so far. Zero is not known.
+type Timings struct {
+	// Load is for loading the model.
+	Load, Queue, Prefill, Decode float64
+}
+
+// Usage is the server's count of tokens so far. Zero is not known.
+type Usage struct {
+	Prompt, Output, Reasoning int
+	// Cached is the part of Prompt that was not computed; CachedKnown tells 0 from no word.
+	Cached      int
+	CachedKnown bool
+}
+
+// Counted reports whether there is a count: some servers fill the field with zeros.
+func (u Usage) Counted() bool { return u.Prompt > 0 || u.Output > 0 }

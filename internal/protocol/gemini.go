@@ -1,0 +1,125 @@
+package protocol
+
+import (
+	"encoding/json"
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+// Gemini is Google's generateContent API.
+var Gemini = &API{
+	Name:    "gemini",
+	version: "/v1beta",
+	modelInPath: &modelRoute{
+		pattern: regexp.MustCompile(`/models/([^/:]+):(streamG|g)enerateContent$`),
+		extend:  extendForGemini,
+	},
+	keyHeader: "X-Goog-Api-Key",
+	encode:    encodeGemini,
+	decode:    decodeGemini,
+}
+
+func extendForGemini(base *url.URL, model string) {
+	base.Path += "/models/" + strings.TrimPrefix(model, "models/") + ":streamGenerateContent"
+	query := base.Query()
+	query.Set("alt", "sse")
+	base.RawQuery = query.Encode()
+}
+
+type geminiPart struct {
+	Text string `json:"text"`
+}
+
+type geminiContent struct {
+	Role  string       `json:"role,omitempty"`
+	Parts []geminiPart `json:"parts"`
+}
+
+func encodeGemini(r *Request) ([]byte, error) {
+	var body struct {
+		System   *geminiContent  `json:"systemInstruction,omitempty"`
+		Contents []geminiContent `json:"contents"`
+		Config   struct {
+			MaxOutputTokens int `json:"maxOutputTokens"`
+		} `json:"generationConfig"`
+	}
+	body.Config.MaxOutputTokens = r.MaxTokens
+	system, turns := splitSystem(r.Messages)
+	if system != "" {
+		body.System = &geminiContent{Parts: []geminiPart{{system}}}
+	}
+	for _, turn := range turns {
+		role := "user"
+		if turn.Role == "assistant" {
+			role = "model"
+		}
+		body.Contents = append(body.Contents, geminiContent{role, []geminiPart{{turn.Content}}})
+	}
+	return json.Marshal(body)
+}
+
+func decodeGemini(s *scanner, e *Event) {
+	for key := range s.fields {
+		switch string(key) {
+		case "candidates":
+			for range s.items {
+				decodeCandidate(s, e)
+			}
+		case "usageMetadata":
+			e.Usage = decodeGeminiUsage(s)
+		case "error":
+			e.Failure = s.failure()
+		}
+	}
+}
+
+func decodeCandidate(s *scanner, e *Event) {
+	e.Slot = true
+	for key := range s.fields {
+		switch string(key) {
+		case "finishReason":
+			reason := s.text()
+			e.Finished = len(reason) > 0 && string(reason) != "FINISH_REASON_UNSPECIFIED"
+		case "content":
+			for key := range s.fields {
+				if string(key) == "parts" {
+					for range s.items {
+						decodePart(s, e)
+					}
+				}
+			}
+		}
+	}
+}
+
+func decodePart(s *scanner, e *Event) {
+	filled, thought := false, false
+	for key := range s.fields {
+		switch string(key) {
+		case "text", "functionCall":
+			filled = s.filled() || filled
+		case "thought":
+			thought = s.isTrue()
+		}
+	}
+	e.Answer = e.Answer || filled && !thought
+	e.Reasoning = e.Reasoning || filled && thought
+}
+
+func decodeGeminiUsage(s *scanner) (u Usage) {
+	for key := range s.fields {
+		switch string(key) {
+		case "promptTokenCount":
+			u.Prompt = s.count()
+		case "candidatesTokenCount":
+			u.Output = s.count()
+		case "thoughtsTokenCount":
+			u.Reasoning = s.count()
+		case "cachedContentTokenCount":
+			s.cached(&u)
+		}
+	}
+	u.Output += u.Reasoning // Gemini counts thoughts apart
+	return u
+}

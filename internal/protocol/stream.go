@@ -1,0 +1,65 @@
+package protocol
+
+import (
+	"bytes"
+	"fmt"
+)
+
+// Stream turns the bytes of a reply into events, wherever the reads split them.
+type Stream struct {
+	framer  framer
+	scanner scanner
+	decode  func(*scanner, *Event)
+	event   Event
+}
+
+// NewStream reads one reply of the protocol.
+func (a *API) NewStream() *Stream {
+	return &Stream{framer: framer{jsonLines: a.jsonLines}, decode: a.decode}
+}
+
+// Feed hands over the next bytes. They must stay as they are until Next returns nil.
+func (s *Stream) Feed(p []byte) { s.framer.input = p }
+
+// Next returns the next whole event, valid until the next call, or nil when it needs more bytes.
+func (s *Stream) Next() (*Event, error) {
+	frame, ok, err := s.framer.next()
+	if !ok {
+		return nil, err
+	}
+	return s.interpret(frame)
+}
+
+// End returns what the last bytes still say, or nil: an event that lacks its line breaks,
+// or an error that was sent outside any event.
+func (s *Stream) End() *Event {
+	if frame, ok := s.framer.rest(); ok {
+		if event, err := s.interpret(frame); err == nil {
+			return event
+		}
+	}
+	if failure := parseErrorBody(s.framer.stray); failure.Error != nil {
+		return &Event{Failure: describeError(failure.Error)}
+	}
+	return nil
+}
+
+// Stray returns the start of whatever in the reply was no part of a stream.
+func (s *Stream) Stray() []byte { return bytes.TrimSpace(s.framer.stray) }
+
+func (s *Stream) interpret(f frame) (*Event, error) {
+	s.event = Event{}
+	switch {
+	case f.isError:
+		s.event.Failure = "error event: " + ErrorMessage(f.data)
+	case string(f.data) == "[DONE]":
+		s.event.Closed = true
+	default:
+		s.scanner.reset(f.data)
+		s.decode(&s.scanner, &s.event)
+		if err := s.scanner.finish(); err != nil {
+			return nil, fmt.Errorf("malformed chunk (%w): %s", err, f.data[:min(len(f.data), maxStrayBytes)])
+		}
+	}
+	return &s.event, nil
+}

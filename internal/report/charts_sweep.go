@@ -1,0 +1,68 @@
+package report
+
+import (
+	"fmt"
+
+	"elanad/internal/chart"
+	"elanad/internal/runfile"
+)
+
+func sweepSections(run *runfile.Run) []section {
+	var amounts []float64
+	for i := range run.Levels {
+		amounts = append(amounts, run.Levels[i].Amount())
+	}
+	byLevel := axisThrough(levelHeading(run), amounts)
+	line := func(name string, colour int, faint bool, y func(*runfile.Level) *float64) chart.Series {
+		s := chart.Series{Name: name, Colour: colour, Marks: true, Faint: faint}
+		for i := range run.Levels {
+			if value := y(&run.Levels[i]); value != nil {
+				s.Points = append(s.Points, chart.Point{X: amounts[i], Y: *value})
+			}
+		}
+		return s
+	}
+	plot := func(title string, y chart.Axis, series ...chart.Series) chart.Plot {
+		return chart.Plot{Title: title, X: byLevel, Y: y, Series: series}
+	}
+
+	frontier := section{Title: "Latency against throughput", Caption: "Each mark is one level, labelled with its " + levelHeading(run) + "."}
+	for _, phase := range runfile.Phases {
+		p := chart.Plot{Title: phase.Latency.Label, X: chart.Axis{Label: "output tokens a second", Format: tickNumber}, Y: chart.Axis{Format: tickSeconds}}
+		p.Limit, p.LimitLabel = threshold(run.Settings.SLO, phase.Latency)
+		typical, tail := chart.Series{Name: "p50", Marks: true, Faint: true, Colour: 5}, chart.Series{Name: "p99", Marks: true}
+		for i := range run.Levels {
+			if l := &run.Levels[i]; phase.Of(&l.Sample) != nil {
+				s := phase.Of(&l.Sample)
+				typical.Points = append(typical.Points, chart.Point{X: l.TokensPerSecond, Y: s.P50})
+				tail.Points = append(tail.Points, chart.Point{X: l.TokensPerSecond, Y: s.P99, Label: fmt.Sprint(l.Amount())})
+			}
+		}
+		p.Series = []chart.Series{typical, tail}
+		frontier.add(p)
+	}
+
+	yield := section{Title: "Goodput", Caption: "Good tokens are those of requests that succeeded and met every SLO."}
+	yield.add(plot("Output tokens a second", chart.Axis{Format: tickNumber},
+		line("all", 5, true, func(l *runfile.Level) *float64 { return &l.TokensPerSecond }),
+		line("good", 0, false, func(l *runfile.Level) *float64 { return &l.GoodTokensPerSecond }),
+	))
+	yield.add(plot("Tokens a second for each user", chart.Axis{Format: tickNumber},
+		line("", 0, false, func(l *runfile.Level) *float64 { return l.TokensPerUser }),
+	))
+
+	energy := section{Title: "Energy", Caption: "All that the GPUs drew, idle draw and prefill included."}
+	energy.add(plot("Joules a token", chart.Axis{Format: tickJoules, Log: true},
+		line("all", 5, true, func(l *runfile.Level) *float64 { return (*float64)(l.TokenJoules) }),
+		line("good", 2, false, func(l *runfile.Level) *float64 {
+			if l.GoodTokensPerSecond < l.TokensPerSecond/10 {
+				return nil // it would flatten the rest of the plot
+			}
+			return (*float64)(l.GoodTokenJoules)
+		}),
+	))
+	energy.add(plot("Power", chart.Axis{Format: tickWatts},
+		line("", 2, false, func(l *runfile.Level) *float64 { return (*float64)(l.Watts) }),
+	))
+	return []section{frontier, yield, energy}
+}

@@ -1,0 +1,72 @@
+package sink
+
+import (
+	"sync"
+
+	"go.uber.org/zap"
+
+	"elanad/internal/measure"
+)
+
+// Log is the sink that writes the daemon's log. Only changes are logged, so that an outage is a line or two.
+type Log struct{ *zap.Logger }
+
+// Open implements Sink.
+func (l Log) Open(subject Subject) Feed { return &logFeed{log: subject.Logger(l.Logger)} }
+
+// Logger names the subject in each line.
+func (s *Subject) Logger(log *zap.Logger) *zap.Logger {
+	log = log.With(zap.String("probe", s.Name))
+	if s.Pod == "" {
+		return log
+	}
+	return log.With(zap.String("target_namespace", s.Namespace), zap.String("target_pod", s.Pod))
+}
+
+type logFeed struct {
+	log *zap.Logger
+
+	// How things stood after the record before.
+	mu        sync.Mutex
+	outcome   measure.Outcome
+	advice    string
+	noMetrics bool
+}
+
+func (*logFeed) Identified(Server) {}
+
+func (*logFeed) Close() {}
+
+func (f *logFeed) Ticked(tick *Tick) {
+	r := tick.Record
+	if r == nil {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case r.Outcome == f.outcome:
+	case r.Outcome != measure.OK:
+		f.log.Warn("probe failed; will try on every tick",
+			zap.String("result", string(r.Outcome)), zap.String("error", r.Error))
+	case f.outcome != "":
+		f.log.Info("probe succeeds again")
+	}
+	f.outcome = r.Outcome
+
+	if r.RetryAfter > 0 {
+		f.log.Warn("backing off as the server asks", zap.Duration("for", r.RetryAfter))
+	}
+	if tick.GPUAdvice != "" && tick.GPUAdvice != f.advice {
+		f.log.Info("no energy figures: " + tick.GPUAdvice)
+	}
+	f.advice = tick.GPUAdvice
+
+	if r.Outcome == measure.OK {
+		if tick.MetricsProblem != "" && !f.noMetrics {
+			f.log.Info("the load is unknown: no metrics were read", zap.String("error", tick.MetricsProblem))
+		}
+		f.noMetrics = tick.MetricsProblem != ""
+	}
+	f.log.Debug("probe", zap.Reflect("result", r))
+}

@@ -1,0 +1,125 @@
+// Package sink is the seam between the daemon and its outputs. The daemon hands each tick to its sinks,
+// and knows nothing else of them.
+package sink
+
+import (
+	"time"
+
+	"elanad/internal/measure"
+)
+
+// Sink is one output of the daemon.
+type Sink interface {
+	// Open is called when the daemon starts to probe a server.
+	Open(Subject) Feed
+}
+
+// Feed takes all that is found of one subject. Its methods may be called at the same time, and must not block.
+type Feed interface {
+	// Identified says what answers. It comes before the ticks that it holds for.
+	Identified(Server)
+	// Ticked hands over a tick, which is shared with the other sinks and must not be changed.
+	Ticked(*Tick)
+	// Close is the last call.
+	Close()
+}
+
+// Subject is one server that is probed on a schedule.
+type Subject struct {
+	// Namespace and Pod are set for a server that was discovered.
+	Name, Namespace, Pod string
+	// URL is without its secrets. Model is "" until the server has named it.
+	URL, API, Model string
+	Simulated       bool
+	Interval        time.Duration
+
+	SLO        measure.SLO
+	NoFastPage bool
+	Price      *measure.Price
+	// References is the values that drift is measured from; 0 where none is pinned.
+	References map[*measure.Figure]float64
+}
+
+// Server is what answers for a subject.
+type Server struct{ Kind, Version, Model string }
+
+// Skip is why a tick gave no record.
+type Skip string
+
+// The reasons.
+const (
+	RetryAfter Skip = "retry_after"
+	WarmUp     Skip = "warm_up"
+	Missed     Skip = "missed"
+)
+
+// Tick is what came of one turn of a subject's schedule.
+type Tick struct {
+	// Record is nil where Skipped ticks gave none, for the reason in Skip.
+	Record  *measure.Record
+	Skip    Skip
+	Skipped int
+
+	Verdicts []measure.Verdict
+	// InGrace says that the record was not judged, since the startup grace still runs.
+	InGrace bool
+	// BackoffUntil is set where the server asked for a pause.
+	BackoffUntil time.Time
+
+	// SpentPrompt and SpentOutput are the tokens used since the tick before, warm-ups included.
+	SpentPrompt, SpentOutput int
+	// GPUs is the UUIDs of the bound GPUs; with none, GPUAdvice may say what to set.
+	GPUs      []string
+	GPUAdvice string
+	// MetricsProblem is why the server's load could not be read.
+	MetricsProblem string
+}
+
+// Status is the daemon's own state, for the outputs that show it.
+type Status struct {
+	// ConfigError is why the configuration was refused when last read.
+	ConfigError string
+	// Discoveries is sorted by probe.
+	Discoveries []Discovery
+}
+
+// Discovery is the state of one probe's list of pods.
+type Discovery struct {
+	Probe string
+	Pods  int
+	// Current is false until there is a first list, and while there is Trouble in following it.
+	Current bool
+	Trouble string
+}
+
+// All is several sinks as one.
+type All []Sink
+
+// Open implements Sink.
+func (all All) Open(subject Subject) Feed {
+	opened := make(feeds, len(all))
+	for i, s := range all {
+		opened[i] = s.Open(subject)
+	}
+	return opened
+}
+
+type feeds []Feed
+
+func (all feeds) Identified(server Server) {
+	for _, feed := range all {
+		feed.Identified(server)
+	}
+}
+
+func (all feeds) Ticked(tick *Tick) {
+	for _, feed := range all {
+		feed.Ticked(tick)
+	}
+}
+
+func (all feeds) Close() {
+	for _, feed := range all {
+		feed.Close()
+	}
+}

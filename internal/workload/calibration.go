@@ -1,0 +1,103 @@
+package workload
+
+import (
+	"math"
+	"math/rand/v2"
+	"sync"
+
+	"elanad/internal/protocol"
+)
+
+const (
+	fewestWords = 4
+	// usualOverhead is a first guess at the tokens of a chat template.
+	usualOverhead = 20
+)
+
+// Calibration is a line from words to tokens, through the latest count that the server gave.
+// The zero value is a first guess. It may be used from several goroutines.
+type Calibration struct {
+	mu            sync.Mutex
+	words, tokens int
+	slope         float64
+	// reach is the distance in words between the two counts that gave the slope; 0 while it is a guess.
+	reach int
+}
+
+// Observe takes the server's count of a prompt's tokens. It ignores a prompt that is not made up.
+func (c *Calibration) Observe(prompt *Prompt, tokens int) {
+	const leastSlope, mostSlope = 0.5, 8
+	words := prompt.words
+	if words == 0 || tokens == 0 {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	reach := distance(words, c.words)
+	switch {
+	case c.tokens == 0:
+		c.slope = min(max(float64(tokens)/float64(words+usualOverhead), leastSlope), mostSlope)
+	case reach >= max(8, c.reach/2):
+		// A count that does not follow the length is that of a cut prompt, or no count at all.
+		if slope := float64(tokens-c.tokens) / float64(words-c.words); slope >= leastSlope && slope <= mostSlope {
+			c.slope = slope
+			c.reach = reach
+		}
+	}
+	c.words = words
+	c.tokens = tokens
+}
+
+// wordsFor is bounded, so that a server which silently cuts prompts cannot make them grow without end.
+func (c *Calibration) wordsFor(tokens int) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	words := tokens - usualOverhead
+	if c.tokens > 0 {
+		words = c.words + int(math.Round(float64(tokens-c.tokens)/c.slope))
+	}
+	return min(max(words, fewestWords), max(tokens*3/2, fewestWords))
+}
+
+// Settled reports whether the latest count was of about this length, or is as near to it as a prompt can come.
+func (c *Calibration) Settled(tokens int) bool {
+	const slack = 0.02
+	wanted := c.wordsFor(tokens)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return within(c.tokens, tokens, slack) || wanted == c.words
+}
+
+// Fit adds or drops words of a made-up prompt until count gives the wanted length.
+// It returns the nearest that it found, also beside an error.
+func (c *Calibration) Fit(draft Prompt, count func([]protocol.Message) (int, error)) (Prompt, error) {
+	const tries, slack = 6, 0.004
+	best := draft
+	for range tries {
+		counted, err := count(draft.Messages)
+		if err != nil {
+			return best, err
+		}
+		draft.Counted = counted
+		if best.Counted == 0 || distance(counted, draft.Tokens) < distance(best.Counted, best.Tokens) {
+			best = draft
+		}
+		c.Observe(&draft, counted)
+		if within(counted, draft.Tokens, slack) {
+			break
+		}
+		words := c.wordsFor(draft.Tokens)
+		if words == draft.words { // the next word costs more than the tokens that are missing
+			draft.composer.seed = rand.Uint64()
+		}
+		draft.words = words
+		draft.Messages = draft.composer.messages(words)
+	}
+	return best, nil
+}
+
+func distance(a, b int) int { return max(a-b, b-a) }
+
+func within(got, want int, share float64) bool {
+	return float64(distance(got, want)) <= share*float64(want)
+}
