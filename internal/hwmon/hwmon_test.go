@@ -11,7 +11,8 @@ import (
 
 // tree makes a sysfs. Its names hold colons, which a module's files may not.
 func tree(t *testing.T, files map[string]string) (root string, devices map[string]power.Device) {
-	root, devices = t.TempDir(), map[string]power.Device{}
+	root = t.TempDir()
+	devices = map[string]power.Device{}
 	for name, text := range files {
 		harness.Write(t, root, name, text+"\n")
 	}
@@ -26,28 +27,40 @@ func tree(t *testing.T, files map[string]string) (root string, devices map[strin
 func TestAMDGPU(t *testing.T) {
 	const card, hwmon = "class/drm/card1/device/", "class/drm/card1/device/hwmon/hwmon4/"
 	_, devices := tree(t, map[string]string{
-		card + "unique_id": "ab12", card + "mem_info_vram_used": "4096", hwmon + "name": "amdgpu", hwmon + "power1_average": "212000000",
-		hwmon + "power1_cap": "750000000", hwmon + "temp1_input": "48000", "class/drm/card0/device/hwmon/hwmon1/name": "i915",
+		card + "unique_id": "ab12", card + "mem_info_vram_used": "4096",
+		hwmon + "name": "amdgpu", hwmon + "power1_average": "212000000",
+		hwmon + "power1_cap": "750000000", hwmon + "temp1_input": "48000",
+		"class/drm/card0/device/hwmon/hwmon1/name": "i915",
 	})
 	gpu := devices["amdgpu-ab12"]
 	watts, err := gpu.Average()
 	_, errInstant := gpu.Instant()
-	if s := gpu.Status(); len(devices) != 1 || err != nil || watts != 212 || !errors.Is(errInstant, power.ErrUnsupported) ||
-		*s.PowerLimit != 750 || *s.Celsius != 48 || *s.MemoryBytes != 4096 || s.SMClockHertz != nil {
-		t.Errorf("%v, %v, %v, %+v", watts, err, errInstant, s)
+	if len(devices) != 1 || err != nil || watts != 212 || !errors.Is(errInstant, power.ErrUnsupported) {
+		t.Errorf("%d devices; average %v, %v; instant %v", len(devices), watts, err, errInstant)
+	}
+	s := gpu.Status()
+	if *s.PowerLimit != 750 || *s.Celsius != 48 || *s.MemoryBytes != 4096 || s.SMClockHertz != nil {
+		t.Errorf("%+v", s)
 	}
 }
 
 func TestJetsonRailsOfBothKernels(t *testing.T) {
-	const current, old = "bus/i2c/drivers/ina3221/1-0040/hwmon/hwmon3/", "bus/i2c/drivers/ina3221x/6-0040/iio:device0/"
+	const current = "bus/i2c/drivers/ina3221/1-0040/hwmon/hwmon3/"
+	const old = "bus/i2c/drivers/ina3221x/6-0040/iio:device0/"
 	_, devices := tree(t, map[string]string{
 		current + "in1_label": "VDD_IN", current + "in1_input": "5000", current + "curr1_input": "2400",
-		current + "in2_label": "VDD_CPU_GPU_CV", current + "in2_input": "5000", current + "curr2_input": "1000", current + "in3_label": "NC",
-		old + "rail_name_1": "POM_5V_GPU", old + "in_power1_input": "3500",
+		current + "in2_label": "VDD_CPU_GPU_CV", current + "in2_input": "5000", current + "curr2_input": "1000",
+		current + "in3_label": "NC",
+		old + "rail_name_1":   "POM_5V_GPU", old + "in_power1_input": "3500",
 	})
-	for id, want := range map[string]float64{"jetson-VDD_IN": 12, "jetson-VDD_CPU_GPU_CV": 5, "jetson-POM_5V_GPU": 3.5} {
+	rails := map[string]float64{"jetson-VDD_IN": 12, "jetson-VDD_CPU_GPU_CV": 5, "jetson-POM_5V_GPU": 3.5}
+	if len(devices) != len(rails) {
+		t.Fatalf("found %v", devices)
+	}
+	for id, want := range rails {
 		info, _ := devices[id].Open()
-		if watts, err := devices[id].Average(); err != nil || math.Abs(float64(watts)-want) > 1e-9 || info.ByNameOnly != (id == "jetson-VDD_IN") || len(devices) != 3 {
+		watts, err := devices[id].Average()
+		if err != nil || math.Abs(float64(watts)-want) > 1e-9 || info.ByNameOnly != (id == "jetson-VDD_IN") {
 			t.Errorf("%s: %v, %v, %+v", id, watts, err, info)
 		}
 	}
@@ -57,7 +70,9 @@ func TestRAPLCountsEachJouleOnceAcrossAWrap(t *testing.T) {
 	files := map[string]string{}
 	for zone, name := range map[string]string{"0": "package-0", "0:0": "core", "0:1": "dram", "1": "psys"} {
 		dir := "class/powercap/intel-rapl:" + zone + "/"
-		files[dir+"name"], files[dir+"max_energy_range_uj"], files[dir+"energy_uj"] = name, "100000000", "90000000"
+		files[dir+"name"] = name
+		files[dir+"max_energy_range_uj"] = "100000000"
+		files[dir+"energy_uj"] = "90000000"
 	}
 	root, devices := tree(t, files)
 	before, _ := devices["rapl"].Energy()

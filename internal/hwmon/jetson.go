@@ -31,7 +31,10 @@ func (d Driver) jetsonRails() (devices []power.Device) {
 	for channel := range 3 {
 		n := strconv.Itoa(channel + 1)
 		for _, dir := range d.glob("bus/i2c/drivers/ina3221/*/hwmon/hwmon*") {
-			add(text(dir, "in"+n+"_label"), &rail{millivolts: filepath.Join(dir, "in"+n+"_input"), milliamps: filepath.Join(dir, "curr"+n+"_input")})
+			add(text(dir, "in"+n+"_label"), &rail{
+				millivolts: filepath.Join(dir, "in"+n+"_input"),
+				milliamps:  filepath.Join(dir, "curr"+n+"_input"),
+			})
 		}
 		n = strconv.Itoa(channel)
 		for _, dir := range d.glob("bus/i2c/drivers/ina3221x/*/iio:device*") {

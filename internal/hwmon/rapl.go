@@ -21,7 +21,8 @@ type processors struct {
 }
 
 func (d Driver) rapl() []power.Device {
-	cpu := &processors{sensorless: sensorless{power.Info{UUID: "rapl", Model: "CPU packages and DRAM", ByNameOnly: true}}}
+	info := power.Info{UUID: "rapl", Model: "CPU packages and DRAM", ByNameOnly: true}
+	cpu := &processors{sensorless: sensorless{info}}
 	for _, dir := range d.glob("class/powercap/intel-rapl:*") {
 		// A package already holds its cores, and psys holds the packages.
 		if name := text(dir, "name"); !strings.HasPrefix(name, "package") && name != "dram" {
@@ -32,7 +33,8 @@ func (d Driver) rapl() []power.Device {
 		if errWrap != nil || errNow != nil { // it takes root, and a part of the total would be a wrong total
 			return nil
 		}
-		cpu.zones, cpu.total = append(cpu.zones, raplZone{dir, wrap, now}), cpu.total+now
+		cpu.zones = append(cpu.zones, raplZone{dir, wrap, now})
+		cpu.total += now
 	}
 	if len(cpu.zones) == 0 {
 		return nil
@@ -50,7 +52,8 @@ func (p *processors) Energy() (measure.Joules, error) {
 		if now < zone.last {
 			p.total += zone.wrap
 		}
-		p.total, zone.last = p.total+now-zone.last, now
+		p.total += now - zone.last
+		zone.last = now
 	}
 	return measure.Joules(p.total), nil
 }

@@ -70,7 +70,8 @@ func ByPhase(t *Timeline, ttft, ttlt float64) Phases {
 		Joules:      drawn - idle.Over(outside),
 		Uncertainty: combine((peak - idle).Over(t.Blind), quiet.spread().Over(outside), peak.Over(t.Jitter), guessed),
 	}
-	if phases.Request, phases.Absent = t.vet(request, ttlt, peak); phases.Request == nil {
+	phases.Request, phases.Absent = t.vet(request, ttlt, peak)
+	if phases.Request == nil {
 		return phases
 	}
 	if ttlt == ttft {
@@ -84,8 +85,10 @@ func ByPhase(t *Timeline, ttft, ttlt float64) Phases {
 	}
 	decode := extendDecode(inner, ttft, ttlt)
 	prefill := Estimate{request.Joules - decode.Joules, combine(request.Uncertainty, decode.Uncertainty)}
-	decode.Uncertainty = combine(decode.Uncertainty, inner.mean().Over(t.Jitter), inner.spread().Over(t.Blind), guessed)
-	if phases.Decode, phases.Absent = t.vet(decode, ttlt-ttft, peak); phases.Decode != nil {
+	decode.Uncertainty = combine(
+		decode.Uncertainty, inner.mean().Over(t.Jitter), inner.spread().Over(t.Blind), guessed)
+	phases.Decode, phases.Absent = t.vet(decode, ttlt-ttft, peak)
+	if phases.Decode != nil {
 		phases.Prefill, phases.Absent = t.vet(prefill, ttft, peak)
 	}
 	return phases
@@ -97,8 +100,10 @@ func extendDecode(inner stretch, ttft, ttlt float64) Estimate {
 	start, end := inner[0].Start, inner[len(inner)-1].End
 	head, tail := start-ttft, ttlt-end
 	seen, _ := inner.totals()
+	early := inner.touching(start, start+edgeSpan).mean()
+	late := inner.touching(end-edgeSpan, end).mean()
 	return Estimate{
-		Joules:      seen + inner.touching(start, start+edgeSpan).mean().Over(head) + inner.touching(end-edgeSpan, end).mean().Over(tail),
+		Joules:      seen + early.Over(head) + late.Over(tail),
 		Uncertainty: combine(inner.spread().Over(head), inner.spread().Over(tail)),
 	}
 }
@@ -152,7 +157,8 @@ func ByRecipe(t *Timeline, ttft, ttlt float64) Phases {
 		}
 		return &Estimate{(sum / Watts(len(taken))).Over(to - from), (high - low).Over(min(to-from, t.Lag+t.Blind))}
 	}
-	phases.Prefill, phases.Request = estimate(0, ttft), estimate(0, ttlt)
+	phases.Prefill = estimate(0, ttft)
+	phases.Request = estimate(0, ttlt)
 	if ttlt > ttft {
 		phases.Decode = estimate(ttft, ttlt)
 	}
@@ -173,9 +179,12 @@ func SumPhases(gpus []Phases) Phases {
 		}
 		return &Estimate{a.Joules + b.Joules, a.Uncertainty + b.Uncertainty}
 	}
-	sum, sources := gpus[0], []string{gpus[0].Source}
+	sum := gpus[0]
+	sources := []string{sum.Source}
 	for _, p := range gpus[1:] {
-		sum.Prefill, sum.Decode, sum.Request = add(sum.Prefill, p.Prefill), add(sum.Decode, p.Decode), add(sum.Request, p.Request)
+		sum.Prefill = add(sum.Prefill, p.Prefill)
+		sum.Decode = add(sum.Decode, p.Decode)
+		sum.Request = add(sum.Request, p.Request)
 		sum.Absent = cmp.Or(sum.Absent, p.Absent)
 		if sum.Idle != nil && p.Idle != nil {
 			sum.Idle = new(*sum.Idle + *p.Idle)
@@ -195,16 +204,20 @@ func (p Phases) Energy(ttlt float64, decodeSteps int) Energy {
 	if p.Request == nil {
 		return energy
 	}
-	energy.EnergySource, energy.IdleWatts = p.Source, p.Idle
-	energy.RequestJoules, energy.RequestUncertainty = &p.Request.Joules, &p.Request.Uncertainty
+	energy.EnergySource = p.Source
+	energy.IdleWatts = p.Idle
+	energy.RequestJoules = &p.Request.Joules
+	energy.RequestUncertainty = &p.Request.Uncertainty
 	if p.Idle != nil {
 		energy.AboveIdleJoules = new(p.Request.Joules - p.Idle.Over(ttlt))
 	}
 	if p.Prefill != nil {
-		energy.PromptJoules, energy.PromptUncertainty = &p.Prefill.Joules, &p.Prefill.Uncertainty
+		energy.PromptJoules = &p.Prefill.Joules
+		energy.PromptUncertainty = &p.Prefill.Uncertainty
 	}
 	if steps := Joules(decodeSteps); p.Decode != nil && steps > 0 {
-		energy.TokenJoules, energy.TokenUncertainty = new(p.Decode.Joules/steps), new(p.Decode.Uncertainty/steps)
+		energy.TokenJoules = new(p.Decode.Joules / steps)
+		energy.TokenUncertainty = new(p.Decode.Uncertainty / steps)
 	}
 	return energy
 }

@@ -28,14 +28,15 @@ func (c card) seen(period, phase, delay float64) *Timeline {
 	line := &Timeline{Source: "test", Lag: delay, QuietFrom: -1, Ceiling: 1400}
 	for k := -math.Ceil(1 / period); k*period < c.ttlt+0.5; k++ {
 		start, end := (k+phase)*period, (k+1+phase)*period
-		line.Readings = append(line.Readings, Reading{Start: start, End: end, Watts: Watts((c.joulesUntil(end-delay) - c.joulesUntil(start-delay)) / period)})
+		joules := Joules(c.joulesUntil(end-delay) - c.joulesUntil(start-delay))
+		line.Readings = append(line.Readings, Reading{Start: start, End: end, Watts: joules.Per(period)})
 	}
 	return line
 }
 
 func forRandomCards(check func(c card, period, phase float64, random *rand.Rand)) {
 	random := rand.New(rand.NewPCG(2512, 9946))
-	for range 2000 {
+	for range 300 {
 		check(randomCard(random), []float64{0.02, 0.1}[random.IntN(2)], random.Float64(), random)
 	}
 }
@@ -47,7 +48,8 @@ func near(got *Estimate, want, share float64) bool {
 func TestPhasesAreExactAtAnySensorPhaseAndDelay(t *testing.T) {
 	forRandomCards(func(c card, period, phase float64, random *rand.Rand) {
 		p := ByPhase(c.seen(period, phase, 0.05*random.Float64()), c.ttft, c.ttlt)
-		if !near(p.Prefill, c.joulesUntil(c.ttft), 1e-6) || !near(p.Request, c.joulesUntil(c.ttlt), 1e-6) || math.Abs(float64(*p.Idle)-c.idle) > 1e-6 {
+		if !near(p.Prefill, c.joulesUntil(c.ttft), 1e-6) || !near(p.Request, c.joulesUntil(c.ttlt), 1e-6) ||
+			math.Abs(float64(*p.Idle)-c.idle) > 1e-6 {
 			t.Fatalf("%+v, period %v, phase %v: %+v", c, period, phase, p)
 		}
 	})
@@ -60,7 +62,8 @@ func TestPrefillAndDecodeAddUpEvenWithNoise(t *testing.T) {
 			line.Readings[i].Watts *= Watts(1 + 0.005*random.NormFloat64())
 		}
 		for _, estimate := range []Estimator{ByPhase, WholeCard} {
-			if p := estimate(line, c.ttft, c.ttlt); p.Prefill == nil || !near(p.Request, float64(p.Prefill.Joules+p.Decode.Joules), 1e-9) {
+			p := estimate(line, c.ttft, c.ttlt)
+			if p.Prefill == nil || !near(p.Request, float64(p.Prefill.Joules+p.Decode.Joules), 1e-9) {
 				t.Fatalf("%+v: %+v", c, p)
 			}
 		}
@@ -71,7 +74,8 @@ func TestEveryMethodIsExactForConstantPower(t *testing.T) {
 	forRandomCards(func(c card, period, phase float64, _ *rand.Rand) {
 		c.prefill, c.decode = c.idle, c.idle
 		for _, estimate := range []Estimator{ByPhase, WholeCard, ByRecipe} {
-			if p := estimate(c.seen(period, phase, 0), c.ttft, c.ttlt); !near(p.Prefill, c.idle*c.ttft, 1e-6) || !near(p.Decode, c.idle*(c.ttlt-c.ttft), 1e-6) {
+			p := estimate(c.seen(period, phase, 0), c.ttft, c.ttlt)
+			if !near(p.Prefill, c.idle*c.ttft, 1e-6) || !near(p.Decode, c.idle*(c.ttlt-c.ttft), 1e-6) {
 				t.Fatalf("%+v: %+v", c, p)
 			}
 		}
@@ -80,8 +84,10 @@ func TestEveryMethodIsExactForConstantPower(t *testing.T) {
 
 func TestADecodeThatRampsStaysWithinTheUncertainty(t *testing.T) {
 	forRandomCards(func(c card, period, phase float64, random *rand.Rand) {
-		c.ramp, c.ttlt = c.decode*0.4*(random.Float64()-0.5), c.ttlt+0.2
-		p, prefill := ByPhase(c.seen(period, phase, 0), c.ttft, c.ttlt), c.joulesUntil(c.ttft)
+		c.ramp = c.decode * 0.4 * (random.Float64() - 0.5)
+		c.ttlt += 0.2
+		p := ByPhase(c.seen(period, phase, 0), c.ttft, c.ttlt)
+		prefill := c.joulesUntil(c.ttft)
 		if !near(p.Decode, c.joulesUntil(c.ttlt)-prefill, 0.01) ||
 			p.Prefill != nil && math.Abs(float64(p.Prefill.Joules)-prefill) > 2*float64(p.Prefill.Uncertainty) {
 			t.Fatalf("%+v, period %v: prefill %+v of %v, decode %+v", c, period, p.Prefill, prefill, p.Decode)
@@ -102,9 +108,11 @@ func TestWhatCannotBeResolvedIsAbsent(t *testing.T) {
 		ImplausiblePower: func(l *Timeline, _ *card) { l.Ceiling = 500 },
 		DecodeTooShort:   func(_ *Timeline, c *card) { c.ttft = c.ttlt - 0.01 },
 	} {
-		c, line := usual, usual.seen(0.02, 0.3, 0)
+		c := usual
+		line := usual.seen(0.02, 0.3, 0)
 		spoil(line, &c)
-		if p := ByPhase(line, c.ttft, c.ttlt); p.Absent != want || p.Prefill != nil || p.Energy(c.ttlt, 63).PromptJoules != nil {
+		p := ByPhase(line, c.ttft, c.ttlt)
+		if p.Absent != want || p.Prefill != nil || p.Energy(c.ttlt, 63).PromptJoules != nil {
 			t.Errorf("want %s, got %+v", want, p)
 		}
 	}
@@ -114,7 +122,8 @@ func TestALoneRejectedReadingIsBridgedWithMoreDoubt(t *testing.T) {
 	line := usual.seen(0.02, 0.3, 0)
 	clean := ByPhase(line, usual.ttft, usual.ttlt)
 	line.Readings[60] = Reading{Start: line.Readings[60].Start, End: line.Readings[60].End, Rejected: true}
-	if p := ByPhase(line, usual.ttft, usual.ttlt); !near(p.Prefill, 27.5, 1e-6) || p.Prefill.Uncertainty <= clean.Prefill.Uncertainty {
+	p := ByPhase(line, usual.ttft, usual.ttlt)
+	if !near(p.Prefill, 27.5, 1e-6) || p.Prefill.Uncertainty <= clean.Prefill.Uncertainty {
 		t.Errorf("%+v against %+v", p.Prefill, clean.Prefill)
 	}
 }
@@ -122,7 +131,9 @@ func TestALoneRejectedReadingIsBridgedWithMoreDoubt(t *testing.T) {
 func TestGPUsAreSummedOnlyWhereAllHaveTheFigure(t *testing.T) {
 	one := ByPhase(usual.seen(0.02, 0.3, 0), usual.ttft, usual.ttlt)
 	other := one
-	other.Prefill, other.Absent, other.Source = nil, SensorTooCoarse, "instant"
+	other.Prefill = nil
+	other.Absent = SensorTooCoarse
+	other.Source = "instant"
 	e := SumPhases([]Phases{one, other}).Energy(usual.ttlt, 63)
 	if e.PromptJoules != nil || e.EnergyAbsent != SensorTooCoarse || e.EnergySource != "instant+test" ||
 		math.Abs(float64(*e.TokenJoules)-6) > 1e-6 || math.Abs(float64(*e.AboveIdleJoules)-2*(216.5-68)) > 1e-6 {

@@ -69,7 +69,8 @@ func (s stretch) mean() Watts {
 
 // spread is the standard deviation of the readings.
 func (s stretch) spread() Watts {
-	mean, squares := s.mean(), 0.0
+	mean := s.mean()
+	squares := 0.0
 	for _, r := range s {
 		squares += float64((r.Watts - mean) * (r.Watts - mean))
 	}
@@ -79,7 +80,8 @@ func (s stretch) spread() Watts {
 func (s stretch) extremes() (low, high Watts) {
 	low = Watts(math.Inf(1))
 	for _, r := range s {
-		low, high = min(low, r.Watts), max(high, r.Watts)
+		low = min(low, r.Watts)
+		high = max(high, r.Watts)
 	}
 	return low, high
 }
@@ -95,14 +97,16 @@ func (s stretch) between(from, to float64) (energy Joules) {
 // bridged replaces each lone rejected reading with the mean of its neighbours.
 // It also returns the energy that those guesses may be off by, between the given times.
 func (s stretch) bridged(from, to float64) (stretch, Joules) {
-	mended, doubt := slices.Clone(s), Joules(0)
+	mended := slices.Clone(s)
+	var doubt Joules
 	for i := 1; i < len(s)-1; i++ {
 		left, right := s[i-1], s[i+1]
 		if !s[i].Rejected || left.Rejected || right.Rejected {
 			continue
 		}
 		guess := (left.Watts + right.Watts) / 2
-		mended[i].Watts, mended[i].Rejected = guess, false
+		mended[i].Watts = guess
+		mended[i].Rejected = false
 		if s[i].End > from && s[i].Start < to {
 			off := max(abs(left.Watts-right.Watts)/2, guess/50)
 			doubt = combine(doubt, off.Over(s[i].seconds()))

@@ -45,7 +45,8 @@ func (d *device) Open() (power.Info, error) {
 	if code != gonvml.SUCCESS {
 		return power.Info{}, describe(code)
 	}
-	d.handle, d.uuid = handle, uuid
+	d.handle = handle
+	d.uuid = uuid
 
 	info := power.Info{UUID: uuid, Aliases: []string{strconv.Itoa(d.index)}}
 	info.Model, _ = call(d, "nvmlDeviceGetName", handle.GetName)
@@ -58,7 +59,8 @@ func (d *device) Open() (power.Info, error) {
 	}
 	if d.driver.has("nvmlDeviceGetMigMode") {
 		mode, _, code := handle.GetMigMode()
-		if info.Partitioned = code == gonvml.SUCCESS && mode == gonvml.DEVICE_MIG_ENABLE; info.Partitioned {
+		info.Partitioned = code == gonvml.SUCCESS && mode == gonvml.DEVICE_MIG_ENABLE
+		if info.Partitioned {
 			info.Aliases = append(info.Aliases, d.instances()...)
 		}
 	}
@@ -112,7 +114,8 @@ func (d *device) Samples(after time.Time) ([]power.Sample, error) {
 	}
 	samples := make([]power.Sample, len(raw))
 	for i, s := range raw {
-		samples[i] = power.Sample{At: time.UnixMicro(int64(s.TimeStamp)), Watts: measure.Watts(decode(kind, s.SampleValue) / 1e3)}
+		milliwatts := decode(kind, s.SampleValue)
+		samples[i] = power.Sample{At: time.UnixMicro(int64(s.TimeStamp)), Watts: measure.Watts(milliwatts / 1e3)}
 	}
 	return samples, nil
 }
@@ -147,7 +150,8 @@ func (d *device) Status() (status power.Status) {
 	if milliwatts, err := call(d, "nvmlDeviceGetEnforcedPowerLimit", d.handle.GetEnforcedPowerLimit); err == nil {
 		status.PowerLimit = new(measure.Watts(milliwatts) / 1e3)
 	}
-	if megahertz, err := call(d, "nvmlDeviceGetClockInfo", func() (uint32, gonvml.Return) { return d.handle.GetClockInfo(gonvml.CLOCK_SM) }); err == nil {
+	smClock := func() (uint32, gonvml.Return) { return d.handle.GetClockInfo(gonvml.CLOCK_SM) }
+	if megahertz, err := call(d, "nvmlDeviceGetClockInfo", smClock); err == nil {
 		status.SMClockHertz = new(float64(megahertz) * 1e6)
 	}
 	if memory, err := call(d, "nvmlDeviceGetMemoryInfo", d.handle.GetMemoryInfo); err == nil {

@@ -20,7 +20,8 @@ const library = "libnvidia-ml.so.1"
 
 // essential are the functions without which the library is of no use. go-nvml calls the first three unasked.
 var essential = []string{
-	"nvmlInit_v2", "nvmlShutdown", "nvmlErrorString", "nvmlDeviceGetCount_v2", "nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceGetUUID",
+	"nvmlInit_v2", "nvmlShutdown", "nvmlErrorString",
+	"nvmlDeviceGetCount_v2", "nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceGetUUID",
 }
 
 // Driver loads the library on first use. The zero value is ready.

@@ -38,8 +38,11 @@ func openSecond(t *testing.T, driver *Driver) (power.Device, power.Info) {
 func TestEverySensorIsRead(t *testing.T) {
 	withStandIn(t, func(driver *Driver) {
 		device, info := openSecond(t, driver)
-		if info.UUID != "GPU-standin-1" || !slices.Equal(info.Aliases, []string{"1", "nvidia6"}) || *info.Averaging != time.Second || info.Coverage != 0.25 || info.Partitioned {
-			t.Errorf("%+v", info)
+		if info.UUID != "GPU-standin-1" || !slices.Equal(info.Aliases, []string{"1", "nvidia6"}) || info.Partitioned {
+			t.Errorf("names: %+v", info)
+		}
+		if *info.Averaging != time.Second || info.Coverage != 0.25 {
+			t.Errorf("an H100's sensors: %+v", info)
 		}
 		samples, errSamples := device.Samples(time.Time{})
 		newer, errNewer := device.Samples(time.Now().Add(time.Hour))
@@ -47,10 +50,18 @@ func TestEverySensorIsRead(t *testing.T) {
 		instant, errInstant := device.Instant()
 		average, errAverage := device.Average()
 		harness.Must(t, errors.Join(errSamples, errNewer, errEnergy, errInstant, errAverage))
-		if len(samples) != 120 || samples[0].Watts != 250 || samples[1].At.Sub(samples[0].At) != 20*time.Millisecond || len(newer) > 0 || int(joules)%25 != 0 || instant != 250 || average != 250 {
-			t.Errorf("%d samples, the first %+v; %v, %v, %v", len(samples), samples[0], joules, instant, average)
+		if len(samples) != 120 || samples[0].Watts != 250 || samples[1].At.Sub(samples[0].At) != 20*time.Millisecond {
+			t.Errorf("%d samples, the first %+v", len(samples), samples[0])
 		}
-		if s := device.Status(); *s.PowerLimit != 700 || *s.SMClockHertz != 1.5e9 || *s.Celsius != 52 || *s.MemoryBytes != 1<<30 || len(*s.Throttled) > 0 {
+		if len(newer) > 0 {
+			t.Errorf("%d samples from the future", len(newer))
+		}
+		if int(joules)%25 != 0 || instant != 250 || average != 250 {
+			t.Errorf("counter %v, instant %v, average %v", joules, instant, average)
+		}
+		s := device.Status()
+		if *s.PowerLimit != 700 || *s.SMClockHertz != 1.5e9 || *s.Celsius != 52 ||
+			*s.MemoryBytes != 1<<30 || len(*s.Throttled) > 0 {
 			t.Errorf("%+v", s)
 		}
 	})
@@ -67,7 +78,9 @@ func TestAMissingSymbolIsNeverCalled(t *testing.T) {
 				t.Errorf("got %v", err)
 			}
 		}
-		if s := device.Status(); s.PowerLimit != nil || s.MemoryBytes != nil || *s.Celsius != 61 || !slices.Equal(*s.Throttled, []string{power.Thermal}) {
+		s := device.Status()
+		if s.PowerLimit != nil || s.MemoryBytes != nil || *s.Celsius != 61 ||
+			!slices.Equal(*s.Throttled, []string{power.Thermal}) {
 			t.Errorf("%+v", s)
 		}
 	}, "-DOLD")

@@ -19,7 +19,8 @@ func (m *Monitor) All() (Binding, error) {
 	var b Binding
 	for _, gpu := range m.GPUs() {
 		if s := gpu.Snapshot(); !s.ByNameOnly {
-			b.GPUs, b.Shared = append(b.GPUs, gpu), b.Shared || s.Partitioned
+			b.GPUs = append(b.GPUs, gpu)
+			b.Shared = b.Shared || s.Partitioned
 		}
 	}
 	if len(b.GPUs) == 0 {

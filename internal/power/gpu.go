@@ -81,10 +81,13 @@ func (g *GPU) Snapshot() Snapshot {
 	defer g.mu.Unlock()
 	s := g.state
 	if time.Since(g.beat) > staleAfter {
-		s.Readable, s.Problem = false, "a call to the driver hangs"
+		s.Readable = false
+		s.Problem = "a call to the driver hangs"
 	}
 	if !s.Readable {
-		s.Status, s.Watts, s.IdleWatts = Status{}, nil, nil
+		s.Status = Status{}
+		s.Watts = nil
+		s.IdleWatts = nil
 	}
 	return s
 }

@@ -17,21 +17,27 @@ type meter struct {
 
 func (m *meter) addPower(at float64, watts measure.Watts) {
 	if gap := at - m.at; m.started && gap > 0 && gap <= longestGap {
-		m.gained, m.seconds = m.gained+watts.Over(gap), m.seconds+gap
+		m.gained += watts.Over(gap)
+		m.seconds += gap
 	}
-	m.started, m.at = true, at
+	m.started = true
+	m.at = at
 }
 
 // addCount drops the step across a reset of the counter.
 func (m *meter) addCount(at float64, count measure.Joules, ceiling measure.Watts) {
-	gap, step := at-m.at, count-m.count
+	gap := at - m.at
+	step := count - m.count
 	if m.started && gap < restPeriod.Seconds()/2 {
 		return // too short for a counter that moves ten times a second
 	}
 	if m.started && plausible(step.Per(gap), ceiling) {
-		m.gained, m.seconds = m.gained+step, m.seconds+gap
+		m.gained += step
+		m.seconds += gap
 	}
-	m.started, m.at, m.count = true, at, count
+	m.started = true
+	m.at = at
+	m.count = count
 }
 
 // take returns the mean power and the energy since the last call; no power if nothing was read.

@@ -41,7 +41,10 @@ type Monitor struct {
 
 // NewMonitor starts nothing.
 func NewMonitor(options Options, log *zap.Logger, drivers ...Driver) *Monitor {
-	return &Monitor{drivers: drivers, options: options, log: log, epoch: time.Now(), ready: make(chan struct{}), problems: map[string]string{}}
+	return &Monitor{
+		drivers: drivers, options: options, log: log, epoch: time.Now(),
+		ready: make(chan struct{}), problems: map[string]string{},
+	}
 }
 
 // Run samples until the context ends. It does not wait long for a driver that hangs.
@@ -63,7 +66,7 @@ func (m *Monitor) Run(ctx context.Context) {
 func (m *Monitor) runDriver(ctx context.Context, driver Driver, tried func()) {
 	defer tried()
 	devices, err := driver.Devices()
-	for ; err != nil; devices, err = driver.Devices() {
+	for err != nil {
 		m.mu.Lock()
 		m.problems[driver.Name()] = err.Error()
 		m.mu.Unlock()
@@ -71,6 +74,7 @@ func (m *Monitor) runDriver(ctx context.Context, driver Driver, tried func()) {
 		if !wait.For(ctx, driverRetry) {
 			return
 		}
+		devices, err = driver.Devices()
 	}
 	var workers sync.WaitGroup
 	gpus := make([]*GPU, len(devices))

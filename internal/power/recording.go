@@ -59,8 +59,8 @@ func sharp(edges []edge) ([]edge, float64) {
 	return slices.DeleteFunc(slices.Clone(edges), func(e edge) bool { return e.width() > 2*usual }), usual
 }
 
-// period finds how often the sensor updates, and how many gaps between its changes say so. Gaps are multiples
-// of the period, since a sensor may repeat a value, so it is the shortest that recurs; or, if none does, the shortest.
+// period finds how often the sensor updates, and how many gaps between its changes say so. A sensor may repeat
+// a value, so gaps are multiples of the period: it is the shortest gap that recurs, or else the shortest.
 func (r recording) period() (seconds float64, witnesses int) {
 	edges, _ := sharp(r.edges())
 	var gaps []float64
@@ -94,7 +94,11 @@ func (r recording) updates(period float64) (times []float64, jitter float64) {
 			beat += max(1, math.Round((e.middle()-edges[i-1].middle())/period))
 		}
 		t := e.middle() - edges[0].middle()
-		n, sumK, sumT, sumKK, sumKT = n+1, sumK+beat, sumT+t, sumKK+beat*beat, sumKT+beat*t
+		n++
+		sumK += beat
+		sumT += t
+		sumKK += beat * beat
+		sumKT += beat * t
 	}
 	if n >= 3 {
 		period = (n*sumKT - sumK*sumT) / (n*sumKK - sumK*sumK)
@@ -144,7 +148,9 @@ func (r recording) counterReadings(period float64, ceiling measure.Watts) (readi
 	for from, to := 0, 1; to < len(times); to++ {
 		if seconds := times[to] - times[from]; seconds >= shortestCounterStep {
 			watts := measure.Joules(r[to+1].value - r[from+1].value).Per(seconds)
-			readings = append(readings, measure.Reading{Start: times[from], End: times[to], Watts: watts, Rejected: !plausible(watts, ceiling)})
+			readings = append(readings, measure.Reading{
+				Start: times[from], End: times[to], Watts: watts, Rejected: !plausible(watts, ceiling),
+			})
 			from = to
 		}
 	}
@@ -155,7 +161,9 @@ func (r recording) counterReadings(period float64, ceiling measure.Watts) (readi
 func heldReadings(polls []timedSample) []measure.Reading {
 	readings := make([]measure.Reading, len(polls))
 	for i, p := range polls {
-		readings[i] = measure.Reading{Start: p.at, End: p.at + 2*recipePeriod.Seconds(), Watts: p.watts, Rejected: p.rejected}
+		readings[i] = measure.Reading{
+			Start: p.at, End: p.at + 2*recipePeriod.Seconds(), Watts: p.watts, Rejected: p.rejected,
+		}
 		if i > 0 {
 			readings[i-1].End = p.at
 			readings[i-1].Rejected = readings[i-1].Rejected || p.at-polls[i-1].at > staleAfter.Seconds()
@@ -174,7 +182,8 @@ type timedSample struct {
 // sampleReadings turns the driver's samples into readings, with a rejected one for each that is missing.
 func sampleReadings(samples []timedSample, period float64) (readings []measure.Reading) {
 	for i := 1; i < len(samples); i++ {
-		from, s := samples[i-1].at, samples[i]
+		from := samples[i-1].at
+		s := samples[i]
 		if missing := math.Round((s.at-from)/period) - 1; missing > 0 {
 			// Two rejected readings in a row are never bridged, and so stand for any longer gap.
 			step := (s.at - period - from) / min(missing, 2)
@@ -196,7 +205,8 @@ func repeated(samples []timedSample) (recording, bool) {
 			folded.add(float64(s.watts), s.at, s.at)
 		}
 	}
-	if len(folded) < 5 || slices.ContainsFunc(folded[1:len(folded)-1], func(r run) bool { return r.first == r.last }) {
+	alone := func(r run) bool { return r.first == r.last }
+	if len(folded) < 5 || slices.ContainsFunc(folded[1:len(folded)-1], alone) {
 		return nil, false
 	}
 	_, witnesses := folded.period()

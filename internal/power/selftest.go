@@ -28,7 +28,8 @@ func (g *GPU) chooseSensor(ctx context.Context) Sensor {
 		return sensor
 	}
 	if period := g.testSamples(); period > 0 {
-		sensor.Source, sensor.Period = Samples, period
+		sensor.Source = Samples
+		sensor.Period = period
 		return sensor
 	}
 	offered := []Source{Average}
@@ -45,7 +46,8 @@ func (g *GPU) chooseSensor(ctx context.Context) Sensor {
 	if !g.options.FastReads {
 		return sensor
 	}
-	if sensor.CounterVerdict = g.testCounter(ctx, polls, &sensor); sensor.CounterVerdict == Agrees {
+	sensor.CounterVerdict = g.testCounter(ctx, polls, &sensor)
+	if sensor.CounterVerdict == Agrees {
 		if sensor.Source == Instant { // an average trails too far to check one short window
 			sensor.witness = Instant
 		}
@@ -59,21 +61,26 @@ func (g *GPU) chooseSensor(ctx context.Context) Sensor {
 func (g *GPU) testSamples() float64 {
 	for range 3 { // a passing NOT_SUPPORTED is ordinary
 		g.drained = time.Time{}
-		if samples, err := g.drain(); err == nil && len(samples) > 0 {
-			period, newest := spacing(samples), samples[len(samples)-1].at
-			rejected := len(slices.DeleteFunc(slices.Clone(samples), func(s timedSample) bool { return !s.rejected }))
-			if _, slower := repeated(samples); slower || rejected > len(samples)/2 || period > widestSpacing || g.now()-newest > 0.2 {
-				return 0
-			}
-			return period
+		samples, err := g.drain()
+		if err != nil || len(samples) == 0 {
+			continue
 		}
+		period := spacing(samples)
+		rejected := len(slices.DeleteFunc(slices.Clone(samples), func(s timedSample) bool { return !s.rejected }))
+		_, slower := repeated(samples)
+		stale := g.now()-samples[len(samples)-1].at > 0.2
+		if slower || stale || rejected > len(samples)/2 || period > widestSpacing {
+			return 0
+		}
+		return period
 	}
 	return 0
 }
 
 func (g *GPU) pollFor(ctx context.Context, length time.Duration, sources []Source) map[Source]recording {
 	polls := map[Source]recording{}
-	for end := time.Now().Add(length); time.Now().Before(end) && wait.For(ctx, testPoll); {
+	end := time.Now().Add(length)
+	for time.Now().Before(end) && wait.For(ctx, testPoll) {
 		for _, source := range sources {
 			if p, err := g.poll(source); err == nil {
 				polls[source] = p.addTo(polls[source])
@@ -102,7 +109,8 @@ func (g *GPU) testCounter(ctx context.Context, polls map[Source]recording, refer
 	power, _ := polls[reference.Source].powerReadings(reference.period())
 	if len(counted) > 0 {
 		from, to := counted[0].Start, counted[len(counted)-1].End
-		if math.Abs(float64(meanPower(counted, from, to)/meanPower(power, from, to))-1) <= testSlack && rises(counts) {
+		ratio := float64(meanPower(counted, from, to) / meanPower(power, from, to))
+		if math.Abs(ratio-1) <= testSlack && rises(counts) {
 			return Agrees
 		}
 	}

@@ -65,7 +65,9 @@ func (s *Sensor) period() float64 {
 func (s *Sensor) learn(r recording) {
 	const many = 6
 	seen, witnesses := r.period()
-	if witnesses >= many || witnesses > 1 && seen < 1.5*s.Period || witnesses > 0 && (s.Period == 0 || seen < 0.7*s.Period) {
+	confirms := witnesses > 1 && seen < 1.5*s.Period
+	shortens := witnesses > 0 && (s.Period == 0 || seen < 0.7*s.Period)
+	if witnesses >= many || confirms || shortens {
 		s.Period = seen
 	}
 }
@@ -124,7 +126,9 @@ func (s *Sensor) timeline(t *tape, info *Info, ceiling measure.Watts) measure.Ti
 		if folded, is := repeated(t.samples); is {
 			period, _ := folded.period()
 			line.Readings, line.Jitter = folded.powerReadings(period)
-			line.Source, line.Lag, line.Blind = string(source), sampleLag, period*(1-quarter)
+			line.Source = string(source)
+			line.Lag = sampleLag
+			line.Blind = period * (1 - quarter)
 			s.Period = period
 			return line
 		}
@@ -138,8 +142,11 @@ func (s *Sensor) timeline(t *tape, info *Info, ceiling measure.Watts) measure.Ti
 		if s.witness == "" {
 			break
 		}
-		if witnessed, jitter := t.polls[s.witness].powerReadings(s.period()); !s.counterHolds(line.Readings, witnessed) {
-			source, line.Readings, line.Jitter = s.witness, witnessed, jitter
+		witnessed, jitter := t.polls[s.witness].powerReadings(s.period())
+		if !s.counterHolds(line.Readings, witnessed) {
+			source = s.witness
+			line.Readings = witnessed
+			line.Jitter = jitter
 		}
 	default:
 		s.learn(t.polls[source])
@@ -166,8 +173,10 @@ func (s *Sensor) counterHolds(counted, witnessed []measure.Reading) bool {
 			return true
 		}
 	}
-	if s.disagreements++; s.disagreements == 3 {
-		s.Source, s.CounterVerdict = s.witness, Disagrees
+	s.disagreements++
+	if s.disagreements == 3 {
+		s.Source = s.witness
+		s.CounterVerdict = Disagrees
 	}
 	return false
 }
@@ -178,7 +187,8 @@ func meanPower(readings []measure.Reading, from, to float64) measure.Watts {
 	seconds := 0.0
 	for _, r := range readings {
 		if overlap := min(to, r.End) - max(from, r.Start); overlap > 0 && !r.Rejected {
-			energy, seconds = energy+r.Watts.Over(overlap), seconds+overlap
+			energy += r.Watts.Over(overlap)
+			seconds += overlap
 		}
 	}
 	return energy.Per(seconds)

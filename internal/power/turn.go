@@ -23,7 +23,8 @@ func (g *GPU) take(ctx context.Context, w *Window) {
 		g.mu.Lock()
 		holder, freed := g.turn.holder, g.turn.freed
 		if holder == nil {
-			g.turn.holder, g.turn.freed = w, make(chan struct{})
+			g.turn.holder = w
+			g.turn.freed = make(chan struct{})
 		}
 		g.mu.Unlock()
 		if holder == nil || holder.owner == w.owner {

@@ -52,7 +52,8 @@ func (b Binding) Open(ctx context.Context, owner Owner, method Method, patience 
 		t := &tape{polls: map[Source]recording{}}
 		w.tapes = append(w.tapes, t)
 		g.mu.Lock()
-		g.tapes[t], g.turn.windows = method, append(g.turn.windows, w)
+		g.tapes[t] = method
+		g.turn.windows = append(g.turn.windows, w)
 		g.mu.Unlock()
 		g.poke()
 	}
@@ -68,7 +69,8 @@ func (w *Window) guards() (lead, tail time.Duration) {
 			lead, tail = 2*recipePeriod, recipePeriod
 		default:
 			before, after := s.Sensor.guards(&s.Info)
-			lead, tail = max(lead, before), max(tail, after)
+			lead = max(lead, before)
+			tail = max(tail, after)
 		}
 	}
 	return lead, tail
@@ -130,7 +132,8 @@ func (w *Window) Finish(ctx context.Context, origin, last time.Time) Observation
 				line.QuietFrom = max(line.QuietFrom, other.end.Sub(origin).Seconds())
 			case other.start.After(last):
 				next := other.start.Sub(origin).Seconds()
-				line.Readings = slices.DeleteFunc(line.Readings, func(r measure.Reading) bool { return r.End > next && w.method == Phase })
+				spoiled := func(r measure.Reading) bool { return r.End > next && w.method == Phase }
+				line.Readings = slices.DeleteFunc(line.Readings, spoiled)
 			default:
 				seen.Overlapped = true
 			}

@@ -31,18 +31,17 @@ func (g *GPU) run(ctx context.Context) {
 		err := g.open(ctx)
 		tried()
 		if err == nil {
-			s := g.Snapshot()
-			g.log.Info("reading power", zap.String("gpu_uuid", s.UUID), zap.String("model", s.Model), zap.String("sensor", string(s.Sensor.Source)))
-			if s.Sensor.CounterVerdict == Lossy {
-				g.log.Warn("fast reads make this card's energy counter lose energy, for other programs too; --gpu.fast-reads=false avoids them", zap.String("gpu_uuid", s.UUID))
-			}
-			err, reported = g.sample(ctx), false
+			g.logSensor()
+			reported = false
+			err = g.sample(ctx)
 		}
 		if ctx.Err() != nil {
 			return
 		}
 		g.update(func() {
-			g.state.Readable, g.state.Problem, g.forbidden = false, err.Error(), errors.Is(err, ErrForbidden)
+			g.state.Readable = false
+			g.state.Problem = err.Error()
+			g.forbidden = errors.Is(err, ErrForbidden)
 			g.state.ReadErrors++
 			release(g.flushes)
 			g.flushes = nil
@@ -52,6 +51,16 @@ func (g *GPU) run(ctx context.Context) {
 			reported = true
 		}
 		wait.For(ctx, restPeriod)
+	}
+}
+
+func (g *GPU) logSensor() {
+	s := g.Snapshot()
+	log := g.log.With(zap.String("gpu_uuid", s.UUID))
+	log.Info("reading power", zap.String("model", s.Model), zap.String("sensor", string(s.Sensor.Source)))
+	if s.Sensor.CounterVerdict == Lossy {
+		log.Warn("fast reads make this card's energy counter lose energy, for other programs too; " +
+			"--gpu.fast-reads=false avoids them")
 	}
 }
 
@@ -69,19 +78,28 @@ func (g *GPU) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	g.update(func() { g.state.Info, g.forbidden = info, false })
+	g.update(func() {
+		g.state.Info = info
+		g.forbidden = false
+	})
 	g.readStatus()
 	sensor := g.Snapshot().Sensor
 	if sensor.Source == "" { // a card that comes back is not tested again
-		if sensor = g.chooseSensor(ctx); sensor.Source == "" {
+		sensor = g.chooseSensor(ctx)
+		if sensor.Source == "" {
 			return errors.New("it gives no power reading")
 		}
 		g.update(func() { g.state.Sensor = sensor })
 	}
-	g.meter, g.drained = meter{}, time.Now().Round(0)
+	g.meter = meter{}
+	g.drained = time.Now().Round(0)
 	for range 3 {
-		if err = g.readAtRest(sensor.Source); err == nil {
-			g.update(func() { g.state.Readable, g.state.Problem = true, "" })
+		err = g.readAtRest(sensor.Source)
+		if err == nil {
+			g.update(func() {
+				g.state.Readable = true
+				g.state.Problem = ""
+			})
 			break
 		}
 	}
@@ -93,17 +111,26 @@ func (g *GPU) sample(ctx context.Context) error {
 	timer := time.NewTimer(restPeriod)
 	defer timer.Stop()
 	var nextRest, nextRecipe time.Time
-	for failures := 0; ; {
+	failures := 0
+	for {
 		var sensor Sensor
 		var flushes []chan struct{}
-		g.update(func() { sensor, flushes, g.flushes = g.state.Sensor, g.flushes, nil })
-		now, statusEvery := time.Now(), statusAtRest
+		g.update(func() {
+			sensor = g.state.Sensor
+			flushes = g.flushes
+			g.flushes = nil
+		})
+		now := time.Now()
+		statusEvery := statusAtRest
 		if !now.Before(nextRest) {
 			// All workers rest on one beat, so that the process wakes once for them all.
 			nextRest = now.Add(restPeriod - now.Sub(g.epoch)%restPeriod)
-			if err := g.readAtRest(sensor.Source); err == nil {
+			err := g.readAtRest(sensor.Source)
+			failures++
+			if err == nil {
 				failures = 0
-			} else if failures++; failures == lostAfter {
+			}
+			if failures == lostAfter {
 				release(flushes)
 				return err
 			}
@@ -111,14 +138,16 @@ func (g *GPU) sample(ctx context.Context) error {
 		pause := nextRest.Sub(now)
 		if g.recordingFor(Phase) {
 			g.readFast(&sensor)
-			pause, statusEvery = min(pause, sensor.pollEvery()), statusInWindow
+			pause = min(pause, sensor.pollEvery())
+			statusEvery = statusInWindow
 		}
 		if g.recordingFor(Recipe) {
 			if !now.Before(nextRecipe) {
 				nextRecipe = now.Add(recipePeriod)
 				g.readForRecipe()
 			}
-			pause, statusEvery = min(pause, nextRecipe.Sub(now)), statusInWindow
+			pause = min(pause, nextRecipe.Sub(now))
+			statusEvery = statusInWindow
 		}
 		if now.Sub(g.statusAt) >= statusEvery || len(flushes) > 0 {
 			g.readStatus()
@@ -152,7 +181,8 @@ func (g *GPU) poll(source Source) (polled, error) {
 	case Counter:
 		var joules measure.Joules
 		joules, err = g.device.Energy()
-		p.value, believable = float64(joules), joules > 0
+		p.value = float64(joules)
+		believable = joules > 0
 	case Instant:
 		watts, err = g.device.Instant()
 	default:
@@ -160,7 +190,8 @@ func (g *GPU) poll(source Source) (polled, error) {
 	}
 	p.ended = g.now()
 	if source != Counter {
-		p.value, believable = float64(watts), plausible(watts, g.ceiling())
+		p.value = float64(watts)
+		believable = plausible(watts, g.ceiling())
 	}
 	if err == nil && !believable {
 		err = errImplausible
@@ -188,14 +219,16 @@ func (g *GPU) drain() ([]timedSample, error) {
 	g.drainAt = now
 	raw, err := g.device.Samples(g.drained)
 	g.count(err)
-	samples, ceiling := make([]timedSample, 0, len(raw)), g.ceiling()
+	samples := make([]timedSample, 0, len(raw))
+	ceiling := g.ceiling()
 	for _, s := range raw {
 		if !s.At.After(g.drained) || s.At.Sub(wall) > time.Second {
 			continue
 		}
 		g.drained = s.At
 		sample := timedSample{(now.Sub(g.epoch) + s.At.Sub(wall)).Seconds(), s.Watts, !plausible(s.Watts, ceiling)}
-		if samples = append(samples, sample); sample.rejected {
+		samples = append(samples, sample)
+		if sample.rejected {
 			g.count(errImplausible)
 		}
 	}
@@ -204,7 +237,10 @@ func (g *GPU) drain() ([]timedSample, error) {
 
 func (g *GPU) readSamples() error {
 	samples, err := g.drain()
-	g.record(Phase, func(t *tape) { t.samples = append(t.samples, samples[:min(len(samples), maxRuns-len(t.samples))]...) })
+	g.record(Phase, func(t *tape) {
+		room := maxRuns - len(t.samples)
+		t.samples = append(t.samples, samples[:min(len(samples), room)]...)
+	})
 	for _, s := range samples {
 		if !s.rejected {
 			g.meter.addPower(s.at, s.watts)
@@ -246,12 +282,14 @@ func (g *GPU) readAtRest(source Source) (err error) {
 	case Samples:
 		err = g.readSamples()
 	case Counter:
-		if p, err = g.poll(Counter); err == nil {
+		p, err = g.poll(Counter)
+		if err == nil {
 			g.meter.addCount(p.ended, measure.Joules(p.value), g.ceiling())
 		}
 	default:
 		// The average is preferred here: it watches the whole second, and reading it disturbs nothing.
-		if p, err = g.poll(Average); errors.Is(err, ErrUnsupported) && source == Instant {
+		p, err = g.poll(Average)
+		if errors.Is(err, ErrUnsupported) && source == Instant {
 			p, err = g.poll(Instant)
 		}
 		if err == nil {
@@ -260,7 +298,8 @@ func (g *GPU) readAtRest(source Source) (err error) {
 	}
 	watts, gained := g.meter.take()
 	g.update(func() {
-		if g.state.Watts = watts; gained > 0 {
+		g.state.Watts = watts
+		if gained > 0 {
 			if g.state.Joules != nil {
 				gained += *g.state.Joules
 			}

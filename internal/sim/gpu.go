@@ -63,7 +63,8 @@ func NewGPU(sensors Sensors) *GPU {
 func (g *GPU) Draw(watts measure.Watts) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	now, last := time.Now(), g.steps[len(g.steps)-1]
+	now := time.Now()
+	last := g.steps[len(g.steps)-1]
 	if watts == last.watts {
 		return
 	}
@@ -103,7 +104,9 @@ func (*GPU) Close() {}
 
 // Open implements power.Device.
 func (*GPU) Open() (power.Info, error) {
-	return power.Info{UUID: "GPU-simulated", Model: "Simulated GPU", DriverVersion: "simulated", Aliases: []string{"0"}}, nil
+	return power.Info{
+		UUID: "GPU-simulated", Model: "Simulated GPU", DriverVersion: "simulated", Aliases: []string{"0"},
+	}, nil
 }
 
 // Samples implements power.Device.
