@@ -140,3 +140,20 @@ func TestGPUsAreSummedOnlyWhereAllHaveTheFigure(t *testing.T) {
 		t.Errorf("%+v", e)
 	}
 }
+
+func TestUncertaintiesAddOverGPUsAndDivideOverTokens(t *testing.T) {
+	one := Phases{Prefill: &Estimate{20, 2}, Decode: &Estimate{100, 5}, Request: &Estimate{120, 6}}
+	e := SumPhases([]Phases{one, one}).Energy(1, 50)
+	if *e.PromptUncertainty != 4 || *e.TokenUncertainty != 0.2 || *e.RequestUncertainty != 12 {
+		t.Errorf("prompt %v, token %v, request %v", *e.PromptUncertainty, *e.TokenUncertainty, *e.RequestUncertainty)
+	}
+}
+
+func TestTheWholeCardsUncertaintyCoversItsError(t *testing.T) {
+	forRandomCards(func(c card, period, phase float64, _ *rand.Rand) {
+		prefill := WholeCard(c.seen(period, phase, 0), c.ttft, c.ttlt).Prefill
+		if truth := Joules(c.joulesUntil(c.ttft)); abs(prefill.Joules-truth) > 2*prefill.Uncertainty {
+			t.Fatalf("%+v, period %v: %+v, want %v", c, period, *prefill, truth)
+		}
+	})
+}

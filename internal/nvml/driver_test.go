@@ -22,7 +22,8 @@ func withStandIn(t *testing.T, check func(*Driver), defines ...string) {
 		return
 	}
 	again := exec.Command(os.Args[0], "-test.v", "-test.run", "^"+t.Name()+"$")
-	again.Env = append(harness.NVML(t, defines...), "STANDIN_GPUS=2")
+	// The race detector would sleep for a second at the exit.
+	again.Env = append(harness.NVML(t, defines...), "STANDIN_GPUS=2", "GORACE=atexit_sleep_ms=0")
 	harness.Contains(t, harness.Output(t, again), "--- PASS: "+t.Name())
 }
 

@@ -31,6 +31,8 @@ type Sensors struct {
 	Period time.Duration
 	// InstantWindow and AverageWindow are what those readings average over; 0 if not offered.
 	InstantWindow, AverageWindow time.Duration
+	// Lag is how late the power readings follow the true power.
+	Lag time.Duration
 	// Noise is the largest relative error of a power reading.
 	Noise float64
 }
@@ -88,6 +90,7 @@ func (g *GPU) reading(end time.Time, window time.Duration) (measure.Watts, error
 	}
 	// The noise depends on the time alone, so a reading stays the same until the sensor's next update.
 	noise := 1 + g.sensors.Noise*math.Sin(float64(end.UnixMilli()%1e6)*12.9898)
+	end = end.Add(-g.sensors.Lag)
 	return (g.joulesAt(end) - g.joulesAt(end.Add(-window))).Per(window.Seconds()) * measure.Watts(noise), nil
 }
 
