@@ -3,7 +3,7 @@ run:
   build-tags: [e2e, soak, bench]
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, durationcheck, errorlint, gocritic, gosec, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  enable: [bodyclose, copyloopvar, durationcheck, errorlint, gocritic, gosec, lll, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
   settings:
     gosec:
       excludes:
@@ -12,12 +12,14 @@ linters:
         - G115 # conversions of counts that are bounded where they are read
         - G304 # reading the files that the user names is the job
         - G404 # prompts and jitter need no secure randomness
+    lll: {line-length: 120, tab-width: 4}
     staticcheck:
       checks: [all, -QF1001, -QF1005] # !(a >= 0) is how NaN is refused
     nolintlint: {require-explanation: true, require-specific: true}
   exclusions:
     rules:
       - {path: '(_test\.go|^test/)', linters: [gosec]} # tests run programs and write fixtures
+      - {linters: [lll], source: 'help:"'} # a flag's struct tag cannot be broken
       - {linters: [staticcheck], text: 'SA1019: dashboard\.'} # Grafana before 12 cannot load the schema that replaces it
 formatters:
   enable: [gofmt, goimports]

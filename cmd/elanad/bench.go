@@ -31,7 +31,9 @@ type benchFlags struct {
 }
 
 // measure does the work, and then prints whatever of it finished, also after an error or Ctrl-C.
-func (f *benchFlags) measure(ctx context.Context, p config.Probe, run *runfile.Run, work func(*bench.Bench) error) error {
+func (f *benchFlags) measure(
+	ctx context.Context, p config.Probe, run *runfile.Run, work func(*bench.Bench) error,
+) error {
 	if f.Out != "" {
 		if err := runfile.CheckWritable(f.Out); err != nil {
 			return usageError{fmt.Errorf("--out: %w", err)}
@@ -67,7 +69,8 @@ func (f *benchFlags) measure(ctx context.Context, p config.Probe, run *runfile.R
 		return err
 	}
 	run.Interrupted = err != nil
-	if err = errors.Join(err, save()); f.JSON {
+	err = errors.Join(err, save())
+	if f.JSON {
 		return errors.Join(err, run.Brief().Encode(os.Stdout))
 	}
 	return errors.Join(err, report.Describe(run).Text(os.Stdout))

@@ -20,7 +20,8 @@ func (c *checkConfigCommand) Run() error {
 	}
 	for _, p := range probes {
 		budget := p.Budget()
-		line := fmt.Sprintf("%s: every %v, %s tokens a day", p.Spec.Name, p.Interval(), measure.FormatCount(int(math.Round(budget.TokensPerDay()))))
+		tokens := measure.FormatCount(int(math.Round(budget.TokensPerDay())))
+		line := fmt.Sprintf("%s: every %v, %s tokens a day", p.Spec.Name, p.Interval(), tokens)
 		if budget.CostPerMonth != nil {
 			line += fmt.Sprintf(", costing %.2f a month", *budget.CostPerMonth)
 		}

@@ -32,16 +32,20 @@ func (c *compareCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	comparisons, regressed, untold := make([]analysis.Comparison, len(c.Others)), 0, 0
+	comparisons := make([]analysis.Comparison, len(c.Others))
+	regressed := 0
+	untold := 0
 	for i, file := range c.Others {
 		run, err := runfile.Read(file)
 		if err != nil {
 			return err
 		}
-		if comparisons[i], err = analysis.Compare(baseline, run); err != nil {
+		comparisons[i], err = analysis.Compare(baseline, run)
+		if err != nil {
 			return fmt.Errorf("%s: %w", file, err)
 		}
-		if comparisons[i].File = file; c.FailOnRegression > 0 {
+		comparisons[i].File = file
+		if c.FailOnRegression > 0 {
 			certain, uncertain := comparisons[i].Gate(float64(c.FailOnRegression))
 			regressed += certain
 			untold += uncertain

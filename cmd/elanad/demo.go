@@ -32,7 +32,10 @@ func (c *demoCommand) Run(ctx context.Context) error {
 	}
 	gpu := sim.NewGPU(sim.Datacenter)
 	server := &http.Server{ReadHeaderTimeout: time.Second, Handler: sim.NewServer(sim.Behaviour{
-		Prefill: 30 * time.Millisecond, PerPromptToken: 100 * time.Microsecond, Step: 9 * time.Millisecond, Jitter: 0.08,
+		Prefill:        30 * time.Millisecond,
+		PerPromptToken: 100 * time.Microsecond,
+		Step:           9 * time.Millisecond,
+		Jitter:         0.08,
 	}, gpu)}
 	defer func() { _ = server.Close() }()
 	go func() { _ = server.Serve(listener) }()

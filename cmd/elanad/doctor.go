@@ -23,7 +23,8 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 	hasTarget := c.Target.URL != "" || c.Target.ConfigFile != ""
 	if hasTarget {
 		var err error
-		if p, err = c.Target.build(c.Lengths, probeTimeout); err != nil {
+		p, err = c.Target.build(c.Lengths, probeTimeout)
+		if err != nil {
 			return err
 		}
 	}
@@ -49,5 +50,6 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 }
 
 func examineClock(f *report.Findings, kernelStamps bool) {
-	f.Check(kernelStamps, "clock", "arrival times come from the kernel", "arrival times are taken when read, so a busy host adds to them", "run on Linux, outside a sandbox")
+	f.Check(kernelStamps, "clock", "arrival times come from the kernel",
+		"arrival times are taken when read, so a busy host adds to them", "run on Linux, outside a sandbox")
 }

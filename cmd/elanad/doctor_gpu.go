@@ -28,11 +28,15 @@ func examineGPUs(f *report.Findings, monitor *power.Monitor) {
 		}
 		switch {
 		case s.Sensor.CounterVerdict == power.Lossy:
-			f.Add(report.Note, "gpu", name+"; "+sensor, "fast reads make its energy counter lose energy, for other programs too; --gpu.fast-reads=false avoids them")
+			f.Add(report.Note, "gpu", name+"; "+sensor,
+				"fast reads make its energy counter lose energy, for other programs too; "+
+					"--gpu.fast-reads=false avoids them")
 		case s.Sensor.CounterVerdict == power.Disagrees:
-			f.Add(report.Note, "gpu", name+"; "+sensor, "its energy counter disagrees with its power readings, and is not used")
+			f.Add(report.Note, "gpu", name+"; "+sensor,
+				"its energy counter disagrees with its power readings, and is not used")
 		case s.Partitioned:
-			f.Add(report.Note, "gpu", name+"; "+sensor, "under MIG power is the whole card's, so results are never idle")
+			f.Add(report.Note, "gpu", name+"; "+sensor,
+				"under MIG power is the whole card's, so results are never idle")
 		default:
 			f.Add(report.Good, "gpu", name+"; "+sensor, "")
 		}

@@ -37,12 +37,15 @@ func examineServer(ctx context.Context, f *report.Findings, p *config.Probe, pro
 	}
 	found := prober.Identity()
 	if found.Engine == engine.Generic {
-		f.Add(report.Note, "server", "not recognised, so it gets plain requests", "behind a gateway, name it with --server")
+		f.Add(report.Note, "server", "not recognised, so it gets plain requests",
+			"behind a gateway, name it with --server")
 	} else {
 		f.Add(report.Good, "server", strings.TrimSpace(found.Engine.Name+" "+found.Version), "")
 	}
-	listed := len(found.Listed) == 0 || slices.Contains(found.Listed, found.Model) || slices.Contains(found.Listed, found.Model+":latest")
-	f.Check(listed, "model", found.Model, found.Model+" is not in the server's list", "some servers answer to any name: check --model")
+	listed := len(found.Listed) == 0 || slices.Contains(found.Listed, found.Model) ||
+		slices.Contains(found.Listed, found.Model+":latest")
+	f.Check(listed, "model", found.Model, found.Model+" is not in the server's list",
+		"some servers answer to any name: check --model")
 	if result.Outcome != measure.OK {
 		f.Add(report.Bad, "probe", string(result.Outcome)+": "+result.Error, failureAdvice[result.Outcome])
 		return
@@ -56,7 +59,8 @@ func examineServer(ctx context.Context, f *report.Findings, p *config.Probe, pro
 		f.Add(report.Note, "load", "unknown: "+cmp.Or(features.MetricsProblem, "no metrics were read"),
 			cmp.Or(found.Engine.MetricsAdvice, "if the server has metrics elsewhere, set --metrics-url"))
 	case result.Load == measure.UnknownLoad:
-		f.Add(report.Note, "load", "unknown: the metrics do not show this probe, or the GPU is shared", "probe each replica, not their balancer")
+		f.Add(report.Note, "load", "unknown: the metrics do not show this probe, or the GPU is shared",
+			"probe each replica, not their balancer")
 	default:
 		f.Add(report.Good, "load", string(result.Load)+", by the server's own metrics", "")
 	}
@@ -65,7 +69,9 @@ func examineServer(ctx context.Context, f *report.Findings, p *config.Probe, pro
 	case advice != "":
 		f.Add(report.Note, "energy", "no GPU is bound", advice)
 	case result.RequestJoules != nil:
-		f.Add(report.Good, "energy", fmt.Sprintf("%v a request, on %d GPU(s), from %s", *result.RequestJoules, len(gpus), result.EnergySource), "")
+		f.Add(report.Good, "energy",
+			fmt.Sprintf("%v a request, on %d GPU(s), from %s", *result.RequestJoules, len(gpus), result.EnergySource),
+			"")
 	}
 	for _, remark := range result.Remarks() {
 		f.Add(report.Note, "note", remark, "")
@@ -89,8 +95,10 @@ func examineWorkload(f *report.Findings, t *probe.Target, r *measure.Record, fea
 	} else if t.Endpoint.API == protocol.OpenAIChat {
 		output += ", capped by max_tokens"
 	}
-	f.Check(features.Dialect.IgnoreEOS, "output", output+", forced by ignore_eos", output+"; invited, as it cannot be forced", "")
-	f.Check(r.Trace.Chunks[0].Count > 0, "counts", "every chunk has a running count", "no running counts: the first chunk is taken for one token", "")
+	f.Check(features.Dialect.IgnoreEOS, "output", output+", forced by ignore_eos",
+		output+"; invited, as it cannot be forced", "")
+	f.Check(r.Trace.Chunks[0].Count > 0, "counts", "every chunk has a running count",
+		"no running counts: the first chunk is taken for one token", "")
 	cache := "defeated by a random opening"
 	if t.Workload.CacheHit {
 		cache = "hit on purpose"

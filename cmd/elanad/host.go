@@ -23,10 +23,12 @@ type logFlags struct {
 // logger writes to stderr. A command that runs once needs no times in its text.
 func (f logFlags) logger(withTimes bool) *zap.Logger {
 	layout := zap.NewProductionEncoderConfig()
-	layout.EncodeTime, layout.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
+	layout.EncodeTime = zapcore.ISO8601TimeEncoder
+	layout.EncodeDuration = zapcore.StringDurationEncoder
 	encoder := zapcore.NewJSONEncoder(layout)
 	if f.LogFormat == "text" {
-		if layout.ConsoleSeparator = " "; !withTimes {
+		layout.ConsoleSeparator = " "
+		if !withTimes {
 			layout.TimeKey = ""
 		}
 		encoder = zapcore.NewConsoleEncoder(layout)

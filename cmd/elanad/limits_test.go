@@ -36,7 +36,8 @@ func capped(t *testing.T, line string) *exec.Cmd {
 
 // flood is a healthy server but for one route, which sends head and then unit over and over.
 func flood(t *testing.T, route, head, unit string) string {
-	mux, block := http.NewServeMux(), strings.Repeat(unit, (64<<10)/len(unit))
+	mux := http.NewServeMux()
+	block := strings.Repeat(unit, (64<<10)/len(unit))
 	mux.Handle("/", sim.NewServer(quick, nil))
 	mux.HandleFunc(route, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
@@ -68,7 +69,10 @@ func TestInputPastALimitIsRefusedByNameUnderAMemoryCap(t *testing.T) {
 		{"headers", probe + flood(t, chat, "", "X-More: x\r\n"), "1 MiB", 1},
 		{"line", probe + flood(t, chat, stream+"data: ", "x"), "over the limit of 4 MiB", 1},
 		{"reply", probe + flood(t, chat, stream, ": ping\n\n"), "over the limit of 16", 1},
-		{"JSON depth", probe + flood(t, chat, stream+"data: "+strings.Repeat(`{"a":`, 100_000)+"\n\n", "\n"), "deeper than the limit of 64", 1},
+		{
+			"JSON depth", probe + flood(t, chat, stream+"data: "+strings.Repeat(`{"a":`, 100_000)+"\n\n", "\n"),
+			"deeper than the limit of 64", 1,
+		},
 		{"metrics", "doctor --url " + flood(t, "/metrics", "\r\n", otherSeries), "the metrics are over the limit", 0},
 		{"aliases", "check-config " + h.Write(t, t.TempDir(), "bomb.yml", h.AliasBomb()), "aliases", 1},
 		{"configuration file", "check-config /dev/zero", "4 MiB", 1},
@@ -77,7 +81,8 @@ func TestInputPastALimitIsRefusedByNameUnderAMemoryCap(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			stdout, stderr, code := h.Run(t, capped(t, c.line))
-			if h.Contains(t, strings.Join(strings.Fields(stdout+stderr), " "), c.says); code != c.code {
+			h.Contains(t, strings.Join(strings.Fields(stdout+stderr), " "), c.says)
+			if code != c.code {
 				t.Errorf("status %d, want %d", code, c.code)
 			}
 		})
@@ -89,7 +94,8 @@ func TestTheDaemonSaysOnceWhyItCannotReadTheLoad(t *testing.T) {
 	url := flood(t, "/metrics", "\r\n", otherSeries)
 	d := h.StartDaemon(t, capped(t, "run --interval 1s --output-tokens 2 --url "+url))
 	d.Await(t, 3, "elana_ttft_seconds_count", `load="unknown"`)
-	if h.Contains(t, d.Log(), url+"/metrics: "); strings.Count(d.Log(), "the load is unknown") != 1 {
+	h.Contains(t, d.Log(), url+"/metrics: ")
+	if strings.Count(d.Log(), "the load is unknown") != 1 {
 		t.Error("the cause was not logged exactly once")
 	}
 }

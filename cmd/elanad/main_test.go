@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
-	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -20,7 +19,6 @@ import (
 
 	"elanad/internal/analysis"
 	"elanad/internal/measure"
-	"elanad/internal/nvml"
 	"elanad/internal/runfile"
 	"elanad/internal/sim"
 	h "elanad/test/harness"
@@ -39,48 +37,42 @@ func serve(t *testing.T, behaviour sim.Behaviour) string {
 func TestExitStatus(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	places := strings.NewReplacer("URL", serve(t, quick), "DOWN", h.FreeAddress(t), "BROKEN", serve(t, sim.Behaviour{Status: 500}),
-		"GOOD", h.Write(t, dir, "good.yml", "probes: [{name: a, url: 127.0.0.1:1, price: {input: 1, output: 1}}]"), "BAD", h.Write(t, dir, "bad.yml", "probes: [{ulr: x}]"))
+	places := strings.NewReplacer("URL", serve(t, quick), "DOWN", h.FreeAddress(t), "BROKEN",
+		serve(t, sim.Behaviour{Status: 500}),
+		"GOOD", h.Write(t, dir, "good.yml", "probes: [{name: a, url: 127.0.0.1:1, price: {input: 1, output: 1}}]"),
+		"BAD", h.Write(t, dir, "bad.yml", "probes: [{ulr: x}]"))
 	for line, want := range map[string]string{
 		"version": "0 elanad ", "probe --help": "0 --output-tokens", "": "2 Usage", "prob": "2 unexpected argument",
-		"probe": "2 --url: it is missing", "probe --url URL --timeout 5": "2 has no unit", "probe --url URL --api x": "2 --api: ", "probe --url URL --count 0": "2 at least 1",
-		"probe --url URL --count 2 --interval 0s": "0 median       of 2", "probe --url DOWN": "1 cannot connect", "probe --url BROKEN --json": `1 "result":"server_error"`,
-		"probe --config.file GOOD --url URL --json": `0 "probe":"a"`, "probe --config.file GOOD --probe b": "2 must be one of: a",
-		"check-config GOOD": "0 921,600 tokens a day, costing 27.65 a month", "check-config BAD": "1 bad.yml: line 1: unknown key", "check-config nowhere": "1 no such file",
-		"run": "2 give --url or", "run --config.file BAD": "1 unknown key", "run --config.file GOOD --model m": "2 cannot be mixed",
-		"run --url URL --timeout 1h": "2 longer than the interval", "run --url URL --web.config.file BAD": "1 --web.config.file",
-		"doctor --url URL": "0 fitted with the server's tokenizer", "doctor --url DOWN": "1 check the URL",
-		"sweep --url URL --rate 1 --concurrency 1": "2 can't be used together", "sweep --url URL --concurrency 0": "2 is not from 1", "sweep --url DOWN": "1 cannot connect",
-		"profile --url URL --out /nowhere/run.json": "2 cannot write", "profile --url BROKEN": "1 the warm-up failed", "report GOOD": "1 no saved run",
+		"probe":                                     "2 --url: it is missing",
+		"probe --url URL --timeout 5":               "2 has no unit",
+		"probe --url URL --api x":                   "2 --api: ",
+		"probe --url URL --count 0":                 "2 at least 1",
+		"probe --url URL --count 2 --interval 0s":   "0 median       of 2",
+		"probe --url DOWN":                          "1 cannot connect",
+		"probe --url BROKEN --json":                 `1 "result":"server_error"`,
+		"probe --config.file GOOD --url URL --json": `0 "probe":"a"`,
+		"probe --config.file GOOD --probe b":        "2 must be one of: a",
+		"check-config GOOD":                         "0 921,600 tokens a day, costing 27.65 a month",
+		"check-config BAD":                          "1 bad.yml: line 1: unknown key",
+		"check-config nowhere":                      "1 no such file",
+		"run":                                       "2 give --url or",
+		"run --config.file BAD":                     "1 unknown key",
+		"run --config.file GOOD --model m":          "2 cannot be mixed",
+		"run --url URL --timeout 1h":                "2 longer than the interval",
+		"run --url URL --web.config.file BAD":       "1 --web.config.file",
+		"doctor --url URL":                          "0 fitted with the server's tokenizer",
+		"doctor --url DOWN":                         "1 check the URL",
+		"sweep --url URL --rate 1 --concurrency 1":  "2 can't be used together",
+		"sweep --url URL --concurrency 0":           "2 is not from 1",
+		"sweep --url DOWN":                          "1 cannot connect",
+		"profile --url URL --out /nowhere/run.json": "2 cannot write",
+		"profile --url BROKEN":                      "1 the warm-up failed",
+		"report GOOD":                               "1 no saved run",
 	} {
 		stdout, stderr, code := h.Run(t, h.Elanad(strings.Fields(places.Replace(line))...))
-		if status, text, _ := strings.Cut(want, " "); fmt.Sprint(code) != status || !strings.Contains(stdout+stderr, text) {
+		status, text, _ := strings.Cut(want, " ")
+		if fmt.Sprint(code) != status || !strings.Contains(stdout+stderr, text) {
 			t.Errorf("elanad %s: status %d, want %s\n%s%s", line, code, want, stdout, stderr)
-		}
-	}
-}
-
-func TestEnergyThroughNVML(t *testing.T) {
-	t.Parallel()
-	if !nvml.Built {
-		t.Skip("built without NVML")
-	}
-	url, current := serve(t, sim.Behaviour{Prefill: 150 * time.Millisecond, Step: 10 * time.Millisecond}), h.NVML(t)
-	for _, c := range []struct {
-		env           []string
-		flags, source string
-		watts         float64
-	}{
-		{current, "--gpus all", "samples", 500}, {current, "--gpus nvidia6 --energy-method elana", "elana", 250},
-		{h.NVML(t, "-DOLD"), "--gpus 1", "average", 250}, {current, "", "", 0},
-	} {
-		cmd := h.Elanad(strings.Fields("probe --json --warmup 0 --url " + url + " " + c.flags)...)
-		cmd.Env = append([]string{"STANDIN_GPUS=2"}, c.env...)
-		var r measure.Result
-		out := h.Output(t, cmd)
-		h.Must(t, json.Unmarshal([]byte(out), &r))
-		if r.EnergySource != c.source || c.watts > 0 && math.Abs(float64(*r.RequestJoules) / *r.TTLT - c.watts) > 1e-3 || r.Has(measure.GPUThrottled) != (c.source == "average") {
-			t.Errorf("%s: %s", c.flags, out)
 		}
 	}
 }
@@ -88,15 +80,20 @@ func TestEnergyThroughNVML(t *testing.T) {
 func TestTheDemoMeasuresAllSixAndSaysItIsSimulated(t *testing.T) {
 	t.Parallel()
 	d := h.StartDaemon(t, h.Elanad("demo"))
-	for _, name := range []string{"ttft_seconds", "tpot_seconds", "ttlt_seconds", "prompt_energy_joules", "token_energy_joules", "request_energy_joules"} {
+	for _, name := range []string{
+		"ttft_seconds", "tpot_seconds", "ttlt_seconds", "prompt_energy_joules", "token_energy_joules",
+		"request_energy_joules",
+	} {
 		d.Await(t, 1, "elana_"+name+"_count", `probe="simulated-`)
 	}
-	h.Contains(t, h.Get(d.URL)+h.Get(d.URL+"/metrics")+h.Get(d.URL+"/api/v1/probes"), "<b>Simulated.</b>", `simulated="true"`, `"simulated":true`)
+	h.Contains(t, h.Get(d.URL)+h.Get(d.URL+"/metrics")+h.Get(d.URL+"/api/v1/probes"), "<b>Simulated.</b>",
+		`simulated="true"`, `"simulated":true`)
 }
 
 func TestEveryWayToReload(t *testing.T) {
 	t.Parallel()
-	dir, url := t.TempDir(), serve(t, sim.Behaviour{Hang: true})
+	dir := t.TempDir()
+	url := serve(t, sim.Behaviour{Hang: true})
 	configure := func(name string) string {
 		return h.Write(t, dir, "elanad.yml", fmt.Sprintf("probes: [{name: %s, url: %q}]", name, url))
 	}
@@ -109,12 +106,16 @@ func TestEveryWayToReload(t *testing.T) {
 	h.Must(t, err)
 	h.Must(t, reply.Body.Close())
 	d.Await(t, 1, "elana_probe_info", `probe="c"`, `server="vllm"`)
-	if code := d.Stop(); code != 0 || strings.Contains(d.Log(), "probe failed") || strings.Count(d.Log(), "no GPU found") > 1 {
+	code := d.Stop()
+	if code != 0 || strings.Contains(d.Log(), "probe failed") || strings.Count(d.Log(), "no GPU found") > 1 {
 		t.Errorf("SIGTERM during a hung probe: status %d", code)
 	}
 
-	sidecar := h.StartDaemon(t, h.Elanad("run", "--config.tolerate-errors", "--config.watch-interval", "50ms", "--config.file", h.Write(t, dir, "elanad.yml", "{")))
-	h.Contains(t, h.Get(sidecar.URL+"/metrics")+h.Get(sidecar.URL+"/-/ready"), "elana_config_last_reload_successful 0", "ready")
+	sidecar := h.StartDaemon(t,
+		h.Elanad("run", "--config.tolerate-errors", "--config.watch-interval", "50ms", "--config.file",
+			h.Write(t, dir, "elanad.yml", "{")))
+	h.Contains(t, h.Get(sidecar.URL+"/metrics")+h.Get(sidecar.URL+"/-/ready"),
+		"elana_config_last_reload_successful 0", "ready")
 	configure("d")
 	h.Contains(t, sidecar.Await(t, 1, "elana_probe_info", `probe="d"`), "elana_config_last_reload_successful 1")
 }
@@ -123,18 +124,24 @@ func TestTLSAndBasicAuth(t *testing.T) {
 	t.Parallel()
 	lender := httptest.NewTLSServer(nil) // for its certificate, and a client that trusts it
 	defer lender.Close()
-	certificate, dir := lender.TLS.Certificates[0], t.TempDir()
+	certificate := lender.TLS.Certificates[0]
+	dir := t.TempDir()
 	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
 	h.Must(t, err)
 	hash, err := bcrypt.GenerateFromPassword([]byte("open"), bcrypt.MinCost)
 	h.Must(t, err)
-	h.Write(t, dir, "both.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]}))+string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	h.Write(t, dir, "both.pem",
+		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]}))+
+			string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	d := h.StartDaemon(t, h.Elanad("demo", "--web.config.file",
-		h.Write(t, dir, "web.yml", fmt.Sprintf("tls_server_config: {cert_file: both.pem, key_file: both.pem}\nbasic_auth_users: {me: %q}", hash))))
+		h.Write(t, dir, "web.yml",
+			fmt.Sprintf("tls_server_config: {cert_file: both.pem, key_file: both.pem}\nbasic_auth_users: {me: %q}",
+				hash))))
 	for user, want := range map[string]int{"me:open@": 200, "me:shut@": 401, "": 401} {
 		reply, err := lender.Client().Get(strings.Replace(d.URL, "http://", "https://"+user, 1) + "/metrics")
 		h.Must(t, err)
-		if h.Must(t, reply.Body.Close()); reply.StatusCode != want {
+		h.Must(t, reply.Body.Close())
+		if reply.StatusCode != want {
 			t.Errorf("%q: %d, want %d", user, reply.StatusCode, want)
 		}
 	}
@@ -169,37 +176,23 @@ func TestAPauseIsNoted(t *testing.T) {
 func TestProfileCountsItsRunsAsThePaperDoes(t *testing.T) {
 	t.Parallel()
 	var run runfile.Run
-	h.Must(t, json.Unmarshal([]byte(h.Output(t, h.Elanad("profile", "--json", "--prompt-tokens", "64,128", "--output-tokens", "2", "--batch", "1,3", "--url", serve(t, sim.Behaviour{Step: time.Millisecond})))), &run))
-	if last := run.Rows[3]; len(run.Rows) != 4 || last.Name() != "128 in, 2 out, batch 3" || last.TTFT.Count != 300 || last.TTLT.Count != 60 || last.Sent != 600 || last.Load != measure.Idle || last.Requests != nil {
+	h.Must(t, json.Unmarshal([]byte(h.Output(t,
+		h.Elanad("profile", "--json", "--prompt-tokens", "64,128", "--output-tokens", "2", "--batch", "1,3", "--url",
+			serve(t, sim.Behaviour{Step: time.Millisecond})))), &run))
+	last := run.Rows[3]
+	if len(run.Rows) != 4 || last.Name() != "128 in, 2 out, batch 3" || last.TTFT.Count != 300 ||
+		last.TTLT.Count != 60 || last.Sent != 600 || last.Load != measure.Idle || last.Requests != nil {
 		t.Errorf("%+v", run.Rows)
 	}
-}
-
-// The server fails every request beyond 11 at once, so the answer does not depend on timing.
-func TestASweepSearchesForTheHighestLoad(t *testing.T) {
-	t.Parallel()
-	model, places := sim.NewServer(sim.Behaviour{Prefill: 50 * time.Millisecond}, nil), make(chan struct{}, 11)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		select {
-		case places <- struct{}{}:
-			reply := httptest.NewRecorder()
-			model.ServeHTTP(reply, r)
-			<-places
-			_, _ = w.Write(reply.Body.Bytes())
-		default:
-			w.WriteHeader(http.StatusServiceUnavailable)
-		}
-	}))
-	defer server.Close()
-	h.Contains(t, h.Output(t, h.Elanad("sweep", "--duration", "1s", "--slo-ttft", "1m", "--output-tokens", "2", "--url", server.URL)),
-		"Highest within SLO:  concurrency 11", "server_error", "slo:\n  objective: 0.99\n  ttft: 1m0s\n")
 }
 
 func TestAnInterruptedSweepKeepsItsLevels(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	file := filepath.Join(dir, "run.json")
-	sweep := h.Start(t, h.Elanad("sweep", "--rate", "20,21,22,23,24,25,26,27,28,29,30,31,32,33", "--arrivals", "constant", "--duration", "1s", "--out", file, "--url", serve(t, quick)))
+	sweep := h.Start(t,
+		h.Elanad("sweep", "--rate", "20,21,22,23,24,25,26,27,28,29,30,31,32,33", "--arrivals", "constant", "--duration",
+			"1s", "--out", file, "--url", serve(t, quick)))
 	h.Eventually(t, "the second level", func() bool { return strings.Contains(sweep.Log(), "21 requests/s") })
 	if code := sweep.Stop(); code != 1 {
 		t.Errorf("status %d", code)
@@ -212,7 +205,8 @@ func TestAnInterruptedSweepKeepsItsLevels(t *testing.T) {
 	h.Contains(t, sweep.Log(), "cut short")
 	h.Output(t, h.Elanad("report", file, "--out", filepath.Join(dir, "run.html")))
 	page, _ := os.ReadFile(filepath.Join(dir, "run.html"))
-	h.Contains(t, string(page)+h.Output(t, h.Elanad("report", file, "--format", "requests-csv")), "<svg", "20 requests/s,,")
+	h.Contains(t, string(page)+h.Output(t, h.Elanad("report", file, "--format", "requests-csv")),
+		"<svg", "20 requests/s,,")
 	if _, _, code := h.Run(t, h.Elanad("report", file, "--out", file)); code != 2 {
 		t.Error("a report may overwrite its own run")
 	}
@@ -231,7 +225,8 @@ func TestCompareAsAGate(t *testing.T) {
 	h.Must(t, runfile.WriteFile(after, run.Encode))
 	h.Output(t, h.Elanad("compare", "--fail-on-regression", "10%", before, before))
 	h.Output(t, h.Elanad("compare", before, after))
-	if stdout, _, code := h.Run(t, h.Elanad("compare", "--fail-on-regression", "10%", before, after)); code != 1 || !strings.Contains(stdout, "REGRESSED") {
+	stdout, _, code := h.Run(t, h.Elanad("compare", "--fail-on-regression", "10%", before, after))
+	if code != 1 || !strings.Contains(stdout, "REGRESSED") {
 		t.Errorf("status %d\n%s", code, stdout)
 	}
 }

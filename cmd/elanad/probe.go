@@ -45,7 +45,8 @@ func (c *probeCommand) Run(ctx context.Context) error {
 	defer stop()
 	prober := probe.New(p.Target, host)
 	table := report.ProbeTable{Out: os.Stdout}
-	allGood, advised := true, ""
+	allGood := true
+	advised := ""
 	var next time.Time
 	for i := 0; i < c.Count && wait.Until(ctx, next); i++ {
 		record, began := c.measure(ctx, prober, i == 0, log)
@@ -57,7 +58,8 @@ func (c *probeCommand) Run(ctx context.Context) error {
 			advised = advice
 			log.Info("no energy figures: " + advice)
 		}
-		if table.Energy = table.Energy || i == 0 && len(gpus) > 0; c.JSON {
+		table.Energy = table.Energy || i == 0 && len(gpus) > 0
+		if c.JSON {
 			err = report.ProbeLine(os.Stdout, record)
 		} else {
 			err = table.Add(record)
@@ -65,7 +67,8 @@ func (c *probeCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		allGood, next = allGood && record.Outcome == measure.OK, began.Add(time.Duration(c.Interval))
+		allGood = allGood && record.Outcome == measure.OK
+		next = began.Add(time.Duration(c.Interval))
 		if resume := time.Now().Add(record.RetryAfter); record.RetryAfter > 0 && resume.After(next) && i+1 < c.Count {
 			log.Warn("waiting as the server asks", zap.Duration("for", record.RetryAfter))
 			next = resume

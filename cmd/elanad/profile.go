@@ -33,20 +33,27 @@ func (c *profileCommand) Validate() error {
 }
 
 func (c *profileCommand) Run(ctx context.Context) error {
-	prompts, outputs := ascending(c.PromptTokens), ascending(c.OutputTokens)
+	prompts := ascending(c.PromptTokens)
+	outputs := ascending(c.OutputTokens)
 	p, err := c.Target.build(lengthFlags{prompts[0], outputs[0]}, benchTimeout)
 	if err != nil {
 		return err
 	}
-	prompts[0], outputs[0] = p.Spec.PromptTokens, p.Spec.OutputTokens // with their defaults
-	grid := bench.Grid{Batches: slices.Sorted(slices.Values(c.Batch)), WarmUps: c.Warmup, Runs: runfile.Runs{TTFT: paperRuns, TPOT: paperRuns, TTLT: paperFullRuns}}
+	prompts[0] = p.Spec.PromptTokens
+	outputs[0] = p.Spec.OutputTokens // with their defaults
+	grid := bench.Grid{
+		Batches: slices.Sorted(slices.Values(c.Batch)),
+		WarmUps: c.Warmup,
+		Runs:    runfile.Runs{TTFT: paperRuns, TPOT: paperRuns, TTLT: paperFullRuns},
+	}
 	if c.Runs != nil {
 		grid.Runs = runfile.Runs{TTFT: *c.Runs, TPOT: *c.Runs, TTLT: *c.Runs}
 	}
 	run := bench.NewRun(runfile.Profile, version(), &p)
 	run.Settings.Runs = grid.Runs
 	grid.Outputs, run.Settings.OutputTokens = ranges(outputs)
-	if grid.Prompts = []workload.Range{{}}; len(p.Target.Workload.Prompts) == 0 {
+	grid.Prompts = []workload.Range{{}}
+	if len(p.Target.Workload.Prompts) == 0 {
 		grid.Prompts, run.Settings.PromptTokens = ranges(prompts)
 	}
 	err = c.measure(ctx, p, run, func(b *bench.Bench) error { return b.Profile(ctx, grid) })
@@ -61,13 +68,16 @@ func ascending(lengths []config.Tokens) []config.Tokens {
 	if len(lengths) == 0 {
 		return []config.Tokens{{}}
 	}
-	return slices.Compact(slices.SortedFunc(slices.Values(lengths), func(a, b config.Tokens) int { return cmp.Or(a.Min-b.Min, a.Max-b.Max) }))
+	return slices.Compact(slices.SortedFunc(slices.Values(lengths), func(a, b config.Tokens) int {
+		return cmp.Or(a.Min-b.Min, a.Max-b.Max)
+	}))
 }
 
 func ranges(lengths []config.Tokens) (all []workload.Range, written string) {
 	var texts []string
 	for _, l := range lengths {
-		all, texts = append(all, workload.Range(l)), append(texts, l.String())
+		all = append(all, workload.Range(l))
+		texts = append(texts, l.String())
 	}
 	return all, strings.Join(texts, ", ")
 }

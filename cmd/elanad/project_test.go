@@ -1,6 +1,9 @@
 package main
 
 import (
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"os/exec"
 	"path"
 	"regexp"
@@ -22,7 +25,9 @@ func TestImportsPointDown(t *testing.T) {
 			}
 		}
 	}
-	for line := range strings.Lines(h.Output(t, exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "elanad/cmd/...", "elanad/internal/..."))) {
+	for line := range strings.Lines(h.Output(t,
+		exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "elanad/cmd/...",
+			"elanad/internal/..."))) {
 		importer, imports, _ := strings.Cut(line, " ")
 		for imported := range strings.FieldsSeq(imports) {
 			if rows[importer] == 0 || strings.HasPrefix(imported, "elanad/") && rows[imported] <= rows[importer] ||
@@ -43,7 +48,8 @@ func TestTheChartCarriesTheShippedRulesAndDashboards(t *testing.T) {
 
 func TestEveryAlertHasARunbookAndATest(t *testing.T) {
 	tests := h.Read(t, "deploy/prometheus/rules_test.yml") + h.Read(t, "deploy/prometheus/rules_days_test.yml")
-	for _, match := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(h.Read(t, "deploy/prometheus/rules.yml"), -1) {
+	for _, match := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(h.Read(t,
+		"deploy/prometheus/rules.yml"), -1) {
 		h.Contains(t, h.Read(t, "docs/alerts.md"), "### "+match[1]+"\n")
 		h.Contains(t, tests, "alertname: "+match[1]+"\n")
 	}
@@ -52,7 +58,8 @@ func TestEveryAlertHasARunbookAndATest(t *testing.T) {
 func TestExamplesAreValid(t *testing.T) {
 	examples := []string{h.Read(t, "deploy/systemd/elanad.yml"), h.Read(t, "deploy/sidecar/elanad.yml")}
 	for _, page := range h.Files(t, "README.md", "docs/*.md") {
-		for _, block := range regexp.MustCompile("(?s)```yaml\n((?:defaults|probes):.*?)```").FindAllStringSubmatch(h.Read(t, page), -1) {
+		for _, block := range regexp.MustCompile(
+			"(?s)```yaml\n((?:defaults|probes):.*?)```").FindAllStringSubmatch(h.Read(t, page), -1) {
 			examples = append(examples, block[1])
 		}
 	}
@@ -81,6 +88,28 @@ func TestDocsNameOnlyRealFlagsAndFiles(t *testing.T) {
 		}
 		for _, link := range regexp.MustCompile(`\]\(([^):#]+)[#)]`).FindAllStringSubmatch(text, -1) {
 			h.Files(t, path.Join(path.Dir(page), link[1]))
+		}
+	}
+}
+
+// TestNoHeaderHidesAStep allows an if or a switch to declare what it tests, and to do nothing that outlives it.
+func TestNoHeaderHidesAStep(t *testing.T) {
+	for _, name := range h.Files(t, "cmd/*/*.go", "internal/*/*.go", "test/*/*.go", "dashboards/*/*.go") {
+		positions := token.NewFileSet()
+		file, err := parser.ParseFile(positions, name, h.Read(t, name), parser.SkipObjectResolution)
+		h.Must(t, err)
+		for node := range ast.Preorder(file) {
+			var first ast.Stmt
+			switch header := node.(type) {
+			case *ast.IfStmt:
+				first = header.Init
+			case *ast.SwitchStmt:
+				first = header.Init
+			}
+			assignment, assigns := first.(*ast.AssignStmt)
+			if first != nil && (!assigns || assignment.Tok != token.DEFINE) {
+				t.Errorf("%s: give this step a line of its own", positions.Position(first.Pos()))
+			}
 		}
 	}
 }

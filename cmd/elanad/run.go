@@ -39,14 +39,19 @@ type runCommand struct {
 func (c *runCommand) Run(ctx context.Context) error {
 	switch hasTarget := !reflect.ValueOf(c.Target).IsZero(); {
 	case c.ConfigFile != "" && hasTarget:
-		return usageError{errors.New("target flags cannot be mixed with --config.file; set them in the file, under defaults")}
+		return usageError{
+			errors.New("target flags cannot be mixed with --config.file; set them in the file, under defaults"),
+		}
 	case c.ConfigFile == "" && c.Target.URL == "":
 		return usageError{errors.New("give --url or --config.file, or try \"elanad demo\"")}
 	}
 	log := c.Host.logger(true)
 	host := c.Host.host(log)
 	s := newService(c.Web, daemon.Options{Load: c.load, Host: host, Log: log, Cluster: &kube.Cluster{
-		Kubeconfig: c.Kube.Config, NodeName: c.Kube.NodeName, PodResourcesSocket: c.Kube.PodResourcesSocket, UserAgent: host.UserAgent,
+		Kubeconfig:         c.Kube.Config,
+		NodeName:           c.Kube.NodeName,
+		PodResourcesSocket: c.Kube.PodResourcesSocket,
+		UserAgent:          host.UserAgent,
 	}})
 	watch := c.watcher(s.daemon)
 	if err := s.daemon.Configure(); err != nil {
@@ -80,7 +85,9 @@ func (c *runCommand) load() ([]config.Probe, error) {
 		return config.Load(c.ConfigFile)
 	}
 	spec := c.Target.over(flagsOnly(), c.Target.lengthFlags)
-	spec.Name, spec.Interval, spec.StartupGrace = c.Target.Name, c.Target.Interval, c.Target.StartupGrace
+	spec.Name = c.Target.Name
+	spec.Interval = c.Target.Interval
+	spec.StartupGrace = c.Target.StartupGrace
 	p, err := spec.Build()
 	if err != nil {
 		return nil, usageError{err}

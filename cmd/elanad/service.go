@@ -94,7 +94,8 @@ func (s *service) run(ctx context.Context, beside func(context.Context)) error {
 	if s.flags.WebConfigFile == "" {
 		shown = "http://" + shown
 	}
-	s.daemon.Log.Info("serving the status page and /metrics at "+shown, zap.Stringer("address", address), zap.String("version", version()))
+	s.daemon.Log.Info("serving the status page and /metrics at "+shown, zap.Stringer("address", address),
+		zap.String("version", version()))
 
 	ctx, cancel := context.WithCancel(ctx)
 	var tasks sync.WaitGroup

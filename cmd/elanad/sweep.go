@@ -42,7 +42,8 @@ func (c *sweepCommand) Run(ctx context.Context) error {
 		return err
 	}
 	run := bench.NewRun(runfile.Sweep, version(), &p)
-	run.Settings.DurationSeconds, run.Settings.PricePerHour = c.Duration.Seconds(), c.PricePerHour
+	run.Settings.DurationSeconds = c.Duration.Seconds()
+	run.Settings.PricePerHour = c.PricePerHour
 	if len(c.Rate) > 0 {
 		run.Settings.Arrivals = c.Arrivals
 	}

@@ -53,16 +53,20 @@ type lengthFlags struct {
 // over lays the flags that are set over a spec.
 func (f *targetFlags) over(s config.Spec, lengths lengthFlags) config.Spec {
 	if f.URL != "" {
-		s.URL, s.Kubernetes = f.URL, nil
+		s.URL = f.URL
+		s.Kubernetes = nil
 	}
 	if f.APIKeyFile+f.APIKeyEnv != "" {
-		s.APIKeyFile, s.APIKeyEnv = f.APIKeyFile, f.APIKeyEnv
+		s.APIKeyFile = f.APIKeyFile
+		s.APIKeyEnv = f.APIKeyEnv
 	}
 	if f.PromptFile != "" || lengths.PromptTokens != (config.Tokens{}) {
-		s.PromptFile, s.PromptTokens = f.PromptFile, lengths.PromptTokens
+		s.PromptFile = f.PromptFile
+		s.PromptTokens = lengths.PromptTokens
 	}
 	if f.GPUs != nil || f.GPUsFile != "" {
-		s.GPUs, s.GPUsFile = f.GPUs, f.GPUsFile
+		s.GPUs = f.GPUs
+		s.GPUsFile = f.GPUsFile
 	}
 	if f.ExtraBody != nil {
 		s.ExtraBody = f.ExtraBody
@@ -70,19 +74,28 @@ func (f *targetFlags) over(s config.Spec, lengths lengthFlags) config.Spec {
 	if f.PriceInput != 0 || f.PriceOutput != 0 {
 		s.Price = &measure.Price{Input: f.PriceInput, Output: f.PriceOutput}
 	}
-	s.API, s.Model, s.Server = cmp.Or(f.API, s.API), cmp.Or(f.Model, s.Model), cmp.Or(f.Server, s.Server)
-	s.MetricsURL, s.APIKeyHeader = cmp.Or(f.MetricsURL, s.MetricsURL), cmp.Or(f.APIKeyHeader, s.APIKeyHeader)
-	s.Timeout, s.FirstTokenTimeout = cmp.Or(f.Timeout, s.Timeout), cmp.Or(f.FirstTokenTimeout, s.FirstTokenTimeout)
-	s.OutputTokens, s.PrefixCache = cmp.Or(lengths.OutputTokens, s.OutputTokens), cmp.Or(f.PrefixCache, s.PrefixCache)
+	s.API = cmp.Or(f.API, s.API)
+	s.Model = cmp.Or(f.Model, s.Model)
+	s.Server = cmp.Or(f.Server, s.Server)
+	s.MetricsURL = cmp.Or(f.MetricsURL, s.MetricsURL)
+	s.APIKeyHeader = cmp.Or(f.APIKeyHeader, s.APIKeyHeader)
+	s.Timeout = cmp.Or(f.Timeout, s.Timeout)
+	s.FirstTokenTimeout = cmp.Or(f.FirstTokenTimeout, s.FirstTokenTimeout)
+	s.OutputTokens = cmp.Or(lengths.OutputTokens, s.OutputTokens)
+	s.PrefixCache = cmp.Or(f.PrefixCache, s.PrefixCache)
 	s.EnergyMethod = cmp.Or(f.EnergyMethod, s.EnergyMethod)
-	s.SLO.Objective, s.SLO.TTFT = cmp.Or(f.SLOObjective, s.SLO.Objective), cmp.Or(f.SLOTTFT, s.SLO.TTFT)
-	s.SLO.TPOT, s.SLO.TTLT = cmp.Or(f.SLOTPOT, s.SLO.TPOT), cmp.Or(f.SLOTTLT, s.SLO.TTLT)
+	s.SLO.Objective = cmp.Or(f.SLOObjective, s.SLO.Objective)
+	s.SLO.TTFT = cmp.Or(f.SLOTTFT, s.SLO.TTFT)
+	s.SLO.TPOT = cmp.Or(f.SLOTPOT, s.SLO.TPOT)
+	s.SLO.TTLT = cmp.Or(f.SLOTTLT, s.SLO.TTLT)
 	return s
 }
 
 // flagsOnly is the spec under flags with no file. As for curl, the environment's proxy then applies.
 func flagsOnly() config.Spec {
-	return config.Spec{HTTPClient: &promconfig.HTTPClientConfig{ProxyConfig: promconfig.ProxyConfig{ProxyFromEnvironment: true}}}
+	return config.Spec{
+		HTTPClient: &promconfig.HTTPClientConfig{ProxyConfig: promconfig.ProxyConfig{ProxyFromEnvironment: true}},
+	}
 }
 
 // oneTarget is the target of a command that runs once: from flags, from a probe in a file, or from both.
@@ -99,10 +112,12 @@ func (t *oneTarget) build(lengths lengthFlags, defaultTimeout time.Duration) (co
 		if err != nil {
 			return config.Probe{}, err
 		}
-		if spec, err = pick(probes, t.Probe); err != nil {
+		spec, err = pick(probes, t.Probe)
+		if err != nil {
 			return config.Probe{}, usageError{err}
 		}
-		spec.Timeout = max(spec.Timeout, config.Duration(defaultTimeout)) // the file's may be short only for its interval's sake
+		// the file's may be short only for its interval's sake
+		spec.Timeout = max(spec.Timeout, config.Duration(defaultTimeout))
 	}
 	spec = t.over(spec, lengths)
 	if spec.Kubernetes != nil {
@@ -110,7 +125,8 @@ func (t *oneTarget) build(lengths lengthFlags, defaultTimeout time.Duration) (co
 	}
 	// Requests go in turn here, so neither the schedule nor its budget applies.
 	spec.Timeout = cmp.Or(spec.Timeout, config.Duration(defaultTimeout))
-	spec.Interval, spec.MaxTokensPerDay = max(spec.Timeout, config.Duration(time.Second)), 0
+	spec.Interval = max(spec.Timeout, config.Duration(time.Second))
+	spec.MaxTokensPerDay = 0
 	p, err := spec.Build()
 	if err != nil {
 		return p, usageError{err}

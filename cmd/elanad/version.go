@@ -29,6 +29,7 @@ func (versionCommand) Run() error {
 	if !nvml.Built {
 		withNVML = "without NVML"
 	}
-	_, err := fmt.Printf("elanad %s (%s, %s/%s, %s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH, withNVML)
+	_, err := fmt.Printf("elanad %s (%s, %s/%s, %s)\n",
+		version(), runtime.Version(), runtime.GOOS, runtime.GOARCH, withNVML)
 	return err
 }

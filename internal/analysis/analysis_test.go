@@ -16,32 +16,50 @@ func TestConclusionsOnAKnownFrontier(t *testing.T) {
 	run := runfile.Run{Settings: runfile.Settings{SLO: measure.SLO{Objective: 0.99, TPOT: 0.03}}}
 	for _, n := range []int{64, 1, 8, 16, 32} {
 		step := 0.01 + 0.0005*float64(n)
-		l := runfile.Level{Concurrency: n, TokensPerSecond: float64(n) / step, MetShare: new(0.0), Sample: runfile.Sample{TTLT: &measure.Summary{Mean: 40 * step, P99: 40 * step}}}
-		if l.TokenJoules = new(measure.Joules(300 / l.TokensPerSecond)); step <= 0.03 {
-			l.GoodTokensPerSecond, l.MetShare = l.TokensPerSecond, new(1.0)
+		l := runfile.Level{
+			Concurrency:     n,
+			TokensPerSecond: float64(n) / step,
+			MetShare:        new(0.0),
+			Sample:          runfile.Sample{TTLT: &measure.Summary{Mean: 40 * step, P99: 40 * step}},
+		}
+		l.TokenJoules = new(measure.Joules(300 / l.TokensPerSecond))
+		if step <= 0.03 {
+			l.GoodTokensPerSecond = l.TokensPerSecond
+			l.MetShare = new(1.0)
 		}
 		run.Levels = append(run.Levels, l)
 	}
 	Conclude(&run)
-	if run.Best.Concurrency != 32 || run.Highest.Concurrency != 32 || run.LeastEnergy.Concurrency != 32 || run.Knee.Concurrency != 16 ||
+	if run.Best.Concurrency != 32 || run.Highest.Concurrency != 32 || run.LeastEnergy.Concurrency != 32 ||
+		run.Knee.Concurrency != 16 ||
 		*run.SuggestedSLO != (measure.SLO{Objective: 0.99, TPOT: 0.03, TTLT: 1.3}) {
 		t.Errorf("%+v, %+v", run.Conclusions, run.SuggestedSLO)
 	}
 	run.Levels = run.Levels[:2]
-	if Conclude(&run); run.Knee != nil {
+	Conclude(&run)
+	if run.Knee != nil {
 		t.Error("named a knee that the levels had not reached")
 	}
 }
 
 // noisyRun has four levels of 200 requests. Each is 80% correlated with the last, and the whole run wanders by 2%.
 func noisyRun(random *rand.Rand, noise, slowdown, failing float64) *runfile.Run {
-	run, wander := &runfile.Run{Kind: runfile.Sweep}, math.Exp(0.02*random.NormFloat64())*(1+slowdown)
+	run := &runfile.Run{Kind: runfile.Sweep}
+	wander := math.Exp(0.02*random.NormFloat64()) * (1 + slowdown)
 	for n := range 4 {
-		l, state := runfile.Level{Concurrency: n + 1, Slices: make([]runfile.Slice, runfile.Blocks)}, random.NormFloat64()
+		l := runfile.Level{Concurrency: n + 1, Slices: make([]runfile.Slice, runfile.Blocks)}
+		state := random.NormFloat64()
 		for i := range 200 {
 			state = 0.8*state + 0.6*random.NormFloat64()
 			pace := wander * math.Exp(noise*state)
-			r := measure.Result{Outcome: measure.OK, Latency: measure.Latency{TTFT: new(0.1 * wander * math.Exp(noise*random.NormFloat64())), TPOT: new(0.01 * pace), TTLT: new(pace)}}
+			r := measure.Result{
+				Outcome: measure.OK,
+				Latency: measure.Latency{
+					TTFT: new(0.1 * wander * math.Exp(noise*random.NormFloat64())),
+					TPOT: new(0.01 * pace),
+					TTLT: new(pace),
+				},
+			}
 			if random.Float64() < failing {
 				r.Outcome = measure.ServerError
 			}
@@ -57,18 +75,22 @@ func noisyRun(random *rand.Rand, noise, slowdown, failing float64) *runfile.Run 
 
 func TestCompareWarnsOfWhatDiffers(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	a, b := noisyRun(random, 0.1, 0, 0), noisyRun(random, 0.1, 0, 0)
-	b.Settings.PromptTokens, b.Levels[0].Concurrency = "512", 9
+	a := noisyRun(random, 0.1, 0, 0)
+	b := noisyRun(random, 0.1, 0, 0)
+	b.Settings.PromptTokens = "512"
+	b.Levels[0].Concurrency = 9
 	comparison, err := Compare(a, b)
 	harness.Must(t, err)
-	harness.Contains(t, strings.Join(comparison.Warnings, "\n"), "differ in prompt tokens", "concurrency 1 is in the baseline only", "concurrency 9 is not in")
+	harness.Contains(t, strings.Join(comparison.Warnings, "\n"), "differ in prompt tokens",
+		"concurrency 1 is in the baseline only", "concurrency 9 is not in")
 	if _, err := Compare(a, &runfile.Run{Kind: runfile.Profile}); err == nil {
 		t.Error("compared a profile with a sweep")
 	}
 }
 
 func TestStudentsQuantile(t *testing.T) {
-	if low, high := (&ratio{value: 1, noise: 0.1, freedom: 9}).bounds(0.025); math.Abs(high-0.2262) > 1e-4 || math.Abs(low+0.2262) > 1e-4 {
+	low, high := (&ratio{value: 1, noise: 0.1, freedom: 9}).bounds(0.025)
+	if math.Abs(high-0.2262) > 1e-4 || math.Abs(low+0.2262) > 1e-4 {
 		t.Errorf("%v to %v", low, high)
 	}
 }

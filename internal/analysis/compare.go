@@ -57,7 +57,8 @@ func Compare(before, after *runfile.Run) (Comparison, error) {
 	if before.Kind != after.Kind {
 		return c, fmt.Errorf("a %s cannot be compared with a %s", after.Kind, before.Kind)
 	}
-	old, current := casesOf(before), casesOf(after)
+	old := casesOf(before)
+	current := casesOf(after)
 	for _, a := range old {
 		at := slices.IndexFunc(current, func(b benchCase) bool { return b.name == a.name })
 		if at < 0 {
@@ -97,9 +98,11 @@ func change(name string, before, after estimate) Change {
 		Case: name, Figure: before.figure, Unit: before.unit, Before: before.value, After: after.value,
 		Change: after.value/before.value - 1, higherIsBetter: before.unit == TokensPerSecond || before.unit == Ratio,
 	}
-	if c.ratio = ratioOf(before, after); c.ratio != nil {
+	c.ratio = ratioOf(before, after)
+	if c.ratio != nil {
 		low, high := c.ratio.bounds(0.025)
-		c.Low, c.High = &low, &high
+		c.Low = &low
+		c.High = &high
 	}
 	return c
 }
@@ -120,7 +123,8 @@ func (c *Comparison) Gate(limit float64) (regressed, untold int) {
 			continue
 		}
 		low, high := ch.ratio.bounds(falseAlarms / float64(len(c.Changes)))
-		if ch.Regressed = low > limit/2 || high < -limit/2; ch.Regressed {
+		ch.Regressed = low > limit/2 || high < -limit/2
+		if ch.Regressed {
 			regressed++
 		}
 	}
@@ -128,7 +132,8 @@ func (c *Comparison) Gate(limit float64) (regressed, untold int) {
 }
 
 func differences(before, after *runfile.Run) (warnings []string) {
-	a, b := &before.Settings, &after.Settings
+	a := &before.Settings
+	b := &after.Settings
 	for _, setting := range [][3]string{
 		{"prompt tokens", a.PromptTokens, b.PromptTokens}, {"output tokens", a.OutputTokens, b.OutputTokens},
 		{"prompt files", a.PromptsDigest, b.PromptsDigest}, {"extra body fields", a.ExtraBodyDigest, b.ExtraBodyDigest},

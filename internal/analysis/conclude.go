@@ -17,7 +17,8 @@ func Meets(l *runfile.Level, slo measure.SLO) bool {
 // Conclude sorts the levels, and draws the conclusions.
 func Conclude(r *runfile.Run) {
 	slices.SortStableFunc(r.Levels, func(a, b runfile.Level) int { return cmp.Compare(a.Amount(), b.Amount()) })
-	levels, slo := r.Brief().Levels, r.Settings.SLO
+	levels := r.Brief().Levels
+	slo := r.Settings.SLO
 	within := func(l *runfile.Level, score float64) float64 {
 		if Meets(l, slo) {
 			return score

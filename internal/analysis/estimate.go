@@ -52,7 +52,8 @@ func byBlocks(
 	for i := range each {
 		each[i] = statistic(values[i*len(values)/e.blocks : (i+1)*len(values)/e.blocks])
 	}
-	centre, squares := mean(each), 0.0
+	centre := mean(each)
+	squares := 0.0
 	for _, v := range each {
 		squares += (v - centre) * (v - centre)
 	}
@@ -160,8 +161,10 @@ func ratioOf(before, after estimate) *ratio {
 		return nil
 	}
 	r := ratio{value: after.value / before.value, freedom: 1}
-	a, b := math.Pow(r.value*before.noise/before.value, 2), math.Pow(after.noise/before.value, 2)
-	if r.noise = math.Sqrt(a + b); r.noise > 0 {
+	a := math.Pow(r.value*before.noise/before.value, 2)
+	b := math.Pow(after.noise/before.value, 2)
+	r.noise = math.Sqrt(a + b)
+	if r.noise > 0 {
 		r.freedom = (a + b) * (a + b) / (a*a/float64(before.blocks-1) + b*b/float64(after.blocks-1))
 	}
 	if !(r.freedom >= 1) || math.IsInf(r.freedom+r.noise, 0) { // figures that no run gives

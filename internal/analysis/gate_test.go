@@ -18,15 +18,19 @@ func TestTheGate(t *testing.T) {
 		{0.05, 0, 0, 0, 0.01}, {0.15, 0, 0, 0, 0.01}, {0.3, 0, 0, 0, 0.02},
 		{0.05, 0.2, 0, 0.97, 1}, {0.15, 0.2, 0, 0.85, 1}, {0.3, 0.2, 0, 0.2, 1}, {0.05, 0, 0.3, 0.97, 1},
 	} {
-		random, tripped := rand.New(rand.NewPCG(7, 7)), 0.0
+		random := rand.New(rand.NewPCG(7, 7))
+		tripped := 0.0
 		for range pairs {
-			comparison, err := Compare(noisyRun(random, c.noise, 0, 0), noisyRun(random, c.noise, c.slowdown, c.failing))
+			comparison, err := Compare(noisyRun(random, c.noise, 0, 0),
+				noisyRun(random, c.noise, c.slowdown, c.failing))
 			harness.Must(t, err)
 			if regressed, untold := comparison.Gate(0.1); regressed+untold > 0 {
 				tripped++
 			}
 		}
-		if t.Logf("noise %v, slowdown %v, failing %v: tripped on %v of %d pairs", c.noise, c.slowdown, c.failing, tripped, pairs); tripped < c.least*pairs || tripped > c.most*pairs {
+		t.Logf("noise %v, slowdown %v, failing %v: tripped on %v of %d pairs",
+			c.noise, c.slowdown, c.failing, tripped, pairs)
+		if tripped < c.least*pairs || tripped > c.most*pairs {
 			t.Errorf("want a share from %v to %v", c.least, c.most)
 		}
 	}

@@ -68,11 +68,14 @@ func (b *Bench) connect(ctx context.Context, target probe.Target) (*probe.Prober
 	case probe.WarmingUp:
 		return nil, fmt.Errorf("the warm-up failed: %s: %s", failure.Outcome, failure.Error)
 	}
-	found, server := prober.Identity(), &b.Run.Server
+	found := prober.Identity()
+	server := &b.Run.Server
 	if _, advice := prober.GPUs(ctx); advice != "" && server.Kind == "" {
 		b.Advise(advice)
 	}
-	server.Kind, server.Version, server.Model = found.Engine.String(), found.Version, found.Model
+	server.Kind = found.Engine.String()
+	server.Version = found.Version
+	server.Model = found.Model
 	return prober, nil
 }
 
@@ -82,7 +85,9 @@ func (b *Bench) note(sample *runfile.Sample, conditions *probe.Conditions) {
 		sample.Load = conditions.Load
 	}
 	if conditions.Energy.Request != nil {
-		sample.EnergySource, b.Run.Server.GPUs, b.Run.Server.GPUModel = conditions.Energy.Source, conditions.GPU.Count, conditions.GPU.Model
+		sample.EnergySource = conditions.Energy.Source
+		b.Run.Server.GPUs = conditions.GPU.Count
+		b.Run.Server.GPUModel = conditions.GPU.Model
 	} else if conditions.Energy.Absent != "" {
 		sample.EnergyAbsent = conditions.Energy.Absent
 	}

@@ -16,7 +16,9 @@ func at(seconds float64) time.Time { return epoch.Add(time.Duration(seconds * fl
 
 // result has ten tokens, one each step after its start.
 func result(start, step float64, outcome measure.Outcome) *measure.Record {
-	r := &measure.Record{Result: measure.Result{Started: at(start), Outcome: outcome, PromptTokens: 100, OutputTokens: 10}}
+	r := &measure.Record{
+		Result: measure.Result{Started: at(start), Outcome: outcome, PromptTokens: 100, OutputTokens: 10},
+	}
 	r.Trace = measure.Trace{Start: r.Started, Counted: 10, End: at(10 * step).Sub(epoch)}
 	for i := range 10 {
 		r.Trace.Chunks = append(r.Trace.Chunks, measure.Chunk{At: at(float64(i+1) * step).Sub(epoch), Count: i + 1})
@@ -38,11 +40,22 @@ func TestALevelCountsTokensWhenTheyArriveAndRequestsWhenTheyStart(t *testing.T) 
 	} {
 		tally.add(r, r.Started)
 	}
-	tally.conclude(&probe.Conditions{GPU: measure.GPUState{Count: 2}, Energy: measure.Phases{Request: &measure.Estimate{Joules: 3800}}}, &runfile.Settings{Price: &measure.Price{Output: 1}, PricePerHour: 2})
+	tally.conclude(&probe.Conditions{GPU: measure.GPUState{Count: 2},
+		Energy: measure.Phases{Request: &measure.Estimate{Joules: 3800}}}, &runfile.Settings{
+		Price: &measure.Price{Output: 1}, PricePerHour: 2,
+	})
 	for name, c := range map[string][2]float64{
-		"tokens/s": {level.TokensPerSecond, 3.8}, "good tokens/s": {level.GoodTokensPerSecond, 1.8}, "requests/s": {level.RequestsPerSecond, 0.28},
-		"sent": {float64(level.Sent), 4}, "met": {*level.MetShare, 0.5}, "latencies": {float64(level.TTFT.Count), 3}, "gaps": {float64(level.ChunkGap.Count), 27},
-		"per user": {*level.TokensPerUser, 1.9}, "per GPU": {*level.TokensPerGPU, 1.9}, "J/token": {float64(*level.TokenJoules), 100}, "cost": {*level.CostPerHour, 2 + 3600*3.8e-6},
+		"tokens/s":      {level.TokensPerSecond, 3.8},
+		"good tokens/s": {level.GoodTokensPerSecond, 1.8},
+		"requests/s":    {level.RequestsPerSecond, 0.28},
+		"sent":          {float64(level.Sent), 4},
+		"met":           {*level.MetShare, 0.5},
+		"latencies":     {float64(level.TTFT.Count), 3},
+		"gaps":          {float64(level.ChunkGap.Count), 27},
+		"per user":      {*level.TokensPerUser, 1.9},
+		"per GPU":       {*level.TokensPerGPU, 1.9},
+		"J/token":       {float64(*level.TokenJoules), 100},
+		"cost":          {*level.CostPerHour, 2 + 3600*3.8e-6},
 	} {
 		if math.Abs(c[0]-c[1]) > 1e-9 {
 			t.Errorf("%s: %v, want %v", name, c[0], c[1])
@@ -55,7 +68,8 @@ func TestALateRequestCountsItsDelay(t *testing.T) {
 	tally := newTally(level, measure.SLO{TTFT: 0.5}, epoch, 10*time.Second)
 	tally.add(result(3, 0.1, measure.OK), at(1))
 	tally.conclude(&probe.Conditions{}, &runfile.Settings{})
-	if math.Abs(level.TTFT.Mean-2.1) > 1e-9 || math.Abs(level.TPOT.Mean-0.1) > 1e-9 || level.GoodTokensPerSecond != 0 || level.Watts != nil || clientLimit(level, strain{}) == "" {
+	if math.Abs(level.TTFT.Mean-2.1) > 1e-9 || math.Abs(level.TPOT.Mean-0.1) > 1e-9 || level.GoodTokensPerSecond != 0 ||
+		level.Watts != nil || clientLimit(level, strain{}) == "" {
 		t.Errorf("%+v", level)
 	}
 }
@@ -64,12 +78,15 @@ func TestATokensEnergyIsTheDifferenceOfThePasses(t *testing.T) {
 	passOf := func(steps float64) *pass { return &pass{steps: steps, joules: new(measure.Joules(40 + 6*steps))} }
 	for _, shortest := range []float64{0, 15} {
 		row := runfile.Row{Batch: 2}
-		if setJoules(&row, passOf(shortest), passOf(63)); *row.PromptJoules != 40 || *row.TokenJoules != 6 || *row.TokenJoulesEach != 3 || *row.RequestJoulesEach != 209 {
+		setJoules(&row, passOf(shortest), passOf(63))
+		if *row.PromptJoules != 40 || *row.TokenJoules != 6 || *row.TokenJoulesEach != 3 ||
+			*row.RequestJoulesEach != 209 {
 			t.Errorf("%+v", row)
 		}
 	}
 	var row runfile.Row
-	if setJoules(&row, &pass{}, passOf(63)); row.PromptJoules != nil || row.TokenJoules != nil || row.RequestJoules == nil {
+	setJoules(&row, &pass{}, passOf(63))
+	if row.PromptJoules != nil || row.TokenJoules != nil || row.RequestJoules == nil {
 		t.Errorf("with no prefill pass: %+v", row)
 	}
 }

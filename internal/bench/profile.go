@@ -31,7 +31,8 @@ const giveUpAfter = 3
 func (b *Bench) Profile(ctx context.Context, grid Grid) error {
 	for _, prompts := range grid.Prompts {
 		target := b.Probe.Target
-		target.Workload.PromptTokens, target.Workload.OutputTokens = prompts, grid.Outputs[0]
+		target.Workload.PromptTokens = prompts
+		target.Workload.OutputTokens = grid.Outputs[0]
 		prober, err := b.connect(ctx, target)
 		if err != nil {
 			return err
@@ -87,7 +88,8 @@ func (c *cell) measure(ctx context.Context, outputs workload.Range) runfile.Row 
 	analysis.Summarize(&row.Sample)
 	c.note(&row.Sample, &c.prefill.conditions)
 	c.note(&row.Sample, &full.conditions)
-	if row.FromFile = c.prompts == (workload.Range{}); row.FromFile {
+	row.FromFile = c.prompts == (workload.Range{})
+	if row.FromFile {
 		for _, r := range row.Requests {
 			row.PromptTokens += r.PromptTokens
 		}
@@ -116,7 +118,9 @@ func setJoules(row *runfile.Row, prefill, full *pass) {
 		}
 		return new(*batch / measure.Joules(row.Batch))
 	}
-	row.PromptJoulesEach, row.TokenJoulesEach, row.RequestJoulesEach = each(row.PromptJoules), each(row.TokenJoules), each(row.RequestJoules)
+	row.PromptJoulesEach = each(row.PromptJoules)
+	row.TokenJoulesEach = each(row.TokenJoules)
+	row.RequestJoulesEach = each(row.RequestJoules)
 }
 
 func (c *cell) run(ctx context.Context, stage string, kind runfile.Pass, outputs workload.Range, runs int) *pass {
@@ -168,7 +172,8 @@ func (c *cell) run(ctx context.Context, stage string, kind runfile.Pass, outputs
 
 // together sends a batch whose requests are all ready before the first is sent.
 func (c *cell) together(ctx context.Context, session *probe.Session, outputs workload.Range) []*measure.Record {
-	records, start := make([]*measure.Record, c.batch), make(chan struct{})
+	records := make([]*measure.Record, c.batch)
+	start := make(chan struct{})
 	var running sync.WaitGroup
 	for i := range records {
 		job := c.prober.NewJob(workload.WithOutput(c.source, outputs))
@@ -187,7 +192,8 @@ func extent(records []*measure.Record) (start, end time.Time, succeeded bool) {
 	for _, r := range records {
 		if r.Outcome == measure.OK {
 			if !succeeded || r.Started.Before(start) {
-				start, succeeded = r.Started, true
+				start = r.Started
+				succeeded = true
 			}
 			if last := r.Started.Add(r.Trace.Chunks[len(r.Trace.Chunks)-1].At); last.After(end) {
 				end = last

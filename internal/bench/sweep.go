@@ -74,7 +74,9 @@ func (s *sweep) search(ctx context.Context) error {
 	const leastGain = 1.1
 	slo := s.Probe.SLO
 	hasSLO := len(slo.Thresholds()) > 0
-	good, bad, throughput := 0, 0, 0.0
+	good := 0
+	bad := 0
+	throughput := 0.0
 	for next := 1; ; {
 		level, err := s.step(ctx, ClosedLoop(next))
 		if err != nil && (good == 0 || !errors.Is(err, errAllFailed)) {

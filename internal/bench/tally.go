@@ -66,13 +66,16 @@ func (t *tally) add(r *measure.Record, planned time.Time) {
 }
 
 func (t *tally) addThroughput(r *measure.Record, good bool) {
-	step, ended, inside := t.end.Sub(t.start)/runfile.Blocks, r.Started.Add(r.Trace.End), 0.0
+	step := t.end.Sub(t.start) / runfile.Blocks
+	ended := r.Started.Add(r.Trace.End)
+	inside := 0.0
 	for i := range t.level.Slices {
 		from := t.start.Add(time.Duration(i) * step)
 		if to := from.Add(step); to.After(r.Started) && !from.After(ended) {
 			tokens := r.Trace.TokensBetween(from, to)
 			inside += tokens
-			if t.level.Slices[i].TokensPerSecond += tokens / step.Seconds(); good {
+			t.level.Slices[i].TokensPerSecond += tokens / step.Seconds()
+			if good {
 				t.level.Slices[i].GoodTokensPerSecond += tokens / step.Seconds()
 			}
 		}
@@ -86,9 +89,11 @@ func (t *tally) addThroughput(r *measure.Record, good bool) {
 }
 
 func (t *tally) conclude(conditions *probe.Conditions, settings *runfile.Settings) {
-	l, seconds := t.level, t.end.Sub(t.start).Seconds()
+	l := t.level
+	seconds := t.end.Sub(t.start).Seconds()
 	analysis.Summarize(&l.Sample)
-	l.ChunkGap, l.RequestsPerSecond = t.gaps.Summary(), t.requests/seconds
+	l.ChunkGap = t.gaps.Summary()
+	l.RequestsPerSecond = t.requests / seconds
 	for _, slice := range l.Slices {
 		l.TokensPerSecond += slice.TokensPerSecond / runfile.Blocks
 		l.GoodTokensPerSecond += slice.GoodTokensPerSecond / runfile.Blocks
@@ -98,10 +103,12 @@ func (t *tally) conclude(conditions *probe.Conditions, settings *runfile.Setting
 	if l.Rate > 0 {
 		users = t.inFlight.Seconds() / seconds
 	}
-	l.TokensPerUser, l.TokensPerGPU = per[float64](l.TokensPerSecond, users), per[float64](l.TokensPerSecond, float64(conditions.GPU.Count))
+	l.TokensPerUser = per[float64](l.TokensPerSecond, users)
+	l.TokensPerGPU = per[float64](l.TokensPerSecond, float64(conditions.GPU.Count))
 	if drawn := conditions.Energy.Request; drawn != nil {
 		l.Watts = new(drawn.Joules.Per(seconds))
-		l.TokenJoules, l.GoodTokenJoules = per[measure.Joules](float64(*l.Watts), l.TokensPerSecond), per[measure.Joules](float64(*l.Watts), l.GoodTokensPerSecond)
+		l.TokenJoules = per[measure.Joules](float64(*l.Watts), l.TokensPerSecond)
+		l.GoodTokenJoules = per[measure.Joules](float64(*l.Watts), l.GoodTokensPerSecond)
 	}
 	if settings.Price != nil || settings.PricePerHour > 0 {
 		hour := time.Hour.Seconds()

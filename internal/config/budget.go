@@ -31,7 +31,9 @@ func (p *Probe) Budget() Budget {
 func (p *Probe) checkBudget() error {
 	if limit, tokens := float64(p.Spec.MaxTokensPerDay), p.Budget().TokensPerDay(); limit > 0 && tokens > limit {
 		enough := (time.Duration(float64(p.Interval())*tokens/limit) + time.Second).Truncate(time.Second)
-		return mistake("max_tokens_per_day", "the probe would use %.0f tokens a day, over the %.0f allowed; an interval of %v would fit", tokens, limit, enough)
+		return mistake("max_tokens_per_day",
+			"the probe would use %.0f tokens a day, over the %.0f allowed; an interval of %v would fit",
+			tokens, limit, enough)
 	}
 	return nil
 }
@@ -48,20 +50,24 @@ func (p *Probe) Warnings() (warnings []string) {
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	switch interval := p.Interval(); {
 	case interval > anyPageInterval:
-		warn("with one server, ElanaSLOBurn can never fire at an interval of %v: it needs %v or less", interval, anyPageInterval)
+		warn("with one server, ElanaSLOBurn can never fire at an interval of %v: it needs %v or less",
+			interval, anyPageInterval)
 	case interval > fastPageInterval:
-		warn("with one server, a full outage takes %v to page at an interval of %v: ElanaSLOBurn's fastest tier needs %v or less",
+		warn("with one server, a full outage takes %v to page at an interval of %v: "+
+			"ElanaSLOBurn's fastest tier needs %v or less",
 			slowPage(interval), interval, fastPageInterval)
 	}
 	if p.Interval() > driftInterval {
-		warn("with one server, ElanaDrift can never arm at an interval of %v: it needs %v or less", p.Interval(), driftInterval.Truncate(time.Minute))
+		warn("with one server, ElanaDrift can never arm at an interval of %v: it needs %v or less",
+			p.Interval(), driftInterval.Truncate(time.Minute))
 	}
 	if _, err := p.Target.Key.Read(); err != nil {
 		warn("%v", err)
 	}
 	for _, limit := range p.SLO.Thresholds() {
 		if limit.Seconds >= p.Target.Timeout.Seconds() {
-			warn("the %s threshold is not under the timeout of %v, so only a failure can violate it", limit.Name, p.Target.Timeout)
+			warn("the %s threshold is not under the timeout of %v, so only a failure can violate it",
+				limit.Name, p.Target.Timeout)
 		}
 	}
 	return warnings

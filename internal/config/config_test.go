@@ -18,15 +18,23 @@ import (
 func TestFormatOneOpensWhole(t *testing.T) {
 	probes, err := Load("testdata/v1.yml")
 	harness.Must(t, err)
-	llama, hosted, fleet := probes[0], probes[1], probes[2]
+	llama := probes[0]
+	hosted := probes[1]
+	fleet := probes[2]
 	for i, c := range [][2]any{
 		{llama.SLO, measure.SLO{Objective: 0.999, TTFT: 0.5, TPOT: 0.05, TTLT: 4}},
 		{hosted.SLO, measure.SLO{Objective: 0.99, TTFT: 2}},
 		{llama.Target.Workload.PromptTokens, workload.Range{Min: 128, Max: 512}},
 		{llama.Target.GPUs.IDs, []string{"0", "GPU-0a1b2c3d"}},
 		{llama.Target.Method, power.Recipe},
-		{string(llama.Target.ExtraBody), `{"ignore_eos":null,"logit_bias":{"50256":-100},"temperature":0.7,"user":"canary-body"}`},
-		{[]time.Duration{llama.Target.Timeout, llama.Target.FirstTokenTimeout, hosted.Target.Timeout}, []time.Duration{10 * time.Second, 3 * time.Second, 15 * time.Second}},
+		{
+			string(llama.Target.ExtraBody),
+			`{"ignore_eos":null,"logit_bias":{"50256":-100},"temperature":0.7,"user":"canary-body"}`,
+		},
+		{
+			[]time.Duration{llama.Target.Timeout, llama.Target.FirstTokenTimeout, hosted.Target.Timeout},
+			[]time.Duration{10 * time.Second, 3 * time.Second, 15 * time.Second},
+		},
 		{len(hosted.Target.Workload.Prompts), 2},
 		{hosted.Target.HTTP.TLSConfig.ServerName, "example.com"},
 		{fleet.Target.Endpoint.Generate("m").String(), "https://pod:8000/llm/v1/chat/completions"},
@@ -59,7 +67,8 @@ func TestRedactedShowsNoSecret(t *testing.T) {
 	if strings.Contains(string(text), "canary") {
 		t.Errorf("%s", text)
 	}
-	harness.Contains(t, string(text), "model: llama-70b", "temperature\": 0.7", "X-Team", "127.0.0.1:3128", "prompt_tokens: 128-512", "timeout: 15s")
+	harness.Contains(t, string(text), "model: llama-70b", "temperature\": 0.7", "X-Team", "127.0.0.1:3128",
+		"prompt_tokens: 128-512", "timeout: 15s")
 }
 
 func TestMistakesNameTheirLineAndCause(t *testing.T) {
@@ -100,7 +109,8 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 		one + "    http_client: {bearer_token: hunter2, basic_auth: {}}":     "at most one",
 		"probes: [{name: a, kubernetes: {selector: 'app: vllm', port: 80}}]": "not a label selector",
 	} {
-		if _, err := Parse([]byte(text), t.TempDir()); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		_, err := Parse([]byte(text), t.TempDir())
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.200q:\n got %v\nwant %s", text, err, want)
 		}
 	}
@@ -109,27 +119,35 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 func TestFilesAsEditorsSaveThem(t *testing.T) {
 	const plain = "probes:\n\n  - name: é\n    url: h\n    interval: 1m\n"
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain)
-	for _, text := range []string{"\ufeff" + plain, strings.ReplaceAll(plain, "\n", "\r\n"), wide, "---\n" + plain + "---\n"} {
-		if probes, err := Load(harness.Write(t, t.TempDir(), "c.yml", text)); err != nil || probes[0].Spec.Name != "é" || probes[0].Interval() != time.Minute {
+	for _, text := range []string{
+		"\ufeff" + plain, strings.ReplaceAll(plain, "\n", "\r\n"), wide, "---\n" + plain + "---\n",
+	} {
+		probes, err := Load(harness.Write(t, t.TempDir(), "c.yml", text))
+		if err != nil || probes[0].Spec.Name != "é" || probes[0].Interval() != time.Minute {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
-	if _, err := Load(harness.Write(t, t.TempDir(), "c.yml", strings.Repeat("#", maxFileBytes+1))); err == nil || !strings.Contains(err.Error(), "over the limit") {
+	_, err := Load(harness.Write(t, t.TempDir(), "c.yml", strings.Repeat("#", maxFileBytes+1)))
+	if err == nil || !strings.Contains(err.Error(), "over the limit") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestBudgetAndWarnings(t *testing.T) {
-	probes, err := Parse([]byte("probes: [{name: a, url: h, price: {input: 1, output: 10}}, {name: b, url: h, interval: 15m}]"), "")
+	probes, err := Parse([]byte("probes: [{name: a, url: h, price: {input: 1, output: 10}}, {name: b, url: h, "+
+		"interval: 15m}]"), "")
 	harness.Must(t, err)
-	if b := probes[0].Budget(); b.TokensPerDay() != 2880*320 || math.Abs(*b.CostPerMonth-30*2880*896e-6) > 1e-9 || probes[0].Warnings() != nil {
+	b := probes[0].Budget()
+	if b.TokensPerDay() != 2880*320 || math.Abs(*b.CostPerMonth-30*2880*896e-6) > 1e-9 || probes[0].Warnings() != nil {
 		t.Errorf("%+v, %v", b, probes[0].Warnings())
 	}
-	harness.Contains(t, strings.Join(probes[1].Warnings(), "\n"), "ElanaSLOBurn can never fire", "ElanaDrift can never arm")
+	harness.Contains(t, strings.Join(probes[1].Warnings(), "\n"), "ElanaSLOBurn can never fire",
+		"ElanaDrift can never arm")
 }
 
 func FuzzConfig(f *testing.F) {
-	f.Add("x-a: &a {ttft: 1s}\ndefaults: {interval: 1m, gpus: [0]}\nprobes: [{name: a, url: h, slo: {<<: *a}, prompt_tokens: [1, 2], extra_body: {a: {1: 2}}}]")
+	f.Add("x-a: &a {ttft: 1s}\ndefaults: {interval: 1m, gpus: [0]}\nprobes: [{name: a, url: h, slo: {<<: *a}, " +
+		"prompt_tokens: [1, 2], extra_body: {a: {1: 2}}}]")
 	f.Fuzz(func(t *testing.T, text string) {
 		if strings.Contains(text, "file") {
 			return // it would be opened

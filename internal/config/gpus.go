@@ -10,13 +10,16 @@ import (
 )
 
 func (p *Probe) setGPUs() (err error) {
-	s, t := &p.Spec, &p.Target
-	if t.Method, err = oneOf("energy_method", cmp.Or(s.EnergyMethod, string(power.Phase)), power.Phase, power.Recipe); err != nil {
+	s := &p.Spec
+	t := &p.Target
+	t.Method, err = oneOf("energy_method", cmp.Or(s.EnergyMethod, string(power.Phase)), power.Phase, power.Recipe)
+	if err != nil {
 		return err
 	}
 	s.EnergyMethod = string(t.Method)
 	if s.GPUsFile != "" {
-		if t.GPUs = (probe.GPUChoice{Mode: probe.NamedGPUs, File: s.GPUsFile}); s.GPUs != nil {
+		t.GPUs = (probe.GPUChoice{Mode: probe.NamedGPUs, File: s.GPUsFile})
+		if s.GPUs != nil {
 			return mistake("gpus_file", "set either gpus or a file of them, not both")
 		}
 		return nil
@@ -29,7 +32,8 @@ func (p *Probe) setGPUs() (err error) {
 		switch mode := probe.GPUMode(strings.ToLower(id)); {
 		case mode != probe.AutoGPUs && mode != probe.AllGPUs && mode != probe.NoGPUs:
 			if !gpuName.MatchString(id) {
-				return mistake("gpus", "%q is not auto, all, none, a UUID or an index; \"elanad doctor\" lists the GPUs", id)
+				return mistake("gpus",
+					"%q is not auto, all, none, a UUID or an index; \"elanad doctor\" lists the GPUs", id)
 			}
 		case len(s.GPUs) > 1:
 			return mistake("gpus", "%s cannot be one item of a list", id)

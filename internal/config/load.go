@@ -72,7 +72,8 @@ func Parse(text []byte, dir string) ([]Probe, error) {
 	if err := check(root, reflect.TypeFor[file](), topLevel); err != nil {
 		return nil, err
 	}
-	defaults, list := child(root, "defaults"), child(root, "probes")
+	defaults := child(root, "defaults")
+	list := child(root, "probes")
 	if name := child(defaults, "name"); name != nil {
 		return nil, errorAt(name, "defaults cannot hold a name")
 	}
@@ -81,7 +82,8 @@ func Parse(text []byte, dir string) ([]Probe, error) {
 	}
 	var probes []Probe
 	var problems []error
-	lines, files := map[string]int{}, promptFiles{}
+	lines := map[string]int{}
+	files := promptFiles{}
 	for _, own := range list.Content {
 		node := withDefaults(own, defaults)
 		var spec Spec
@@ -95,7 +97,8 @@ func Parse(text []byte, dir string) ([]Probe, error) {
 		case spec.Name == "":
 			problems = append(problems, errorAt(own, "this probe has no name"))
 		case twice:
-			problems = append(problems, errorAt(own, "duplicate name: the probe on line %d is also called %q", first, spec.Name))
+			problems = append(problems,
+				errorAt(own, "duplicate name: the probe on line %d is also called %q", first, spec.Name))
 		case mistake != nil:
 			problems = append(problems, errorAt(cmp.Or(child(node, mistake.key), own), "probe %q: %w", spec.Name, err))
 		}

@@ -87,14 +87,16 @@ func oneOf[T ~string](key, typed string, valid ...T) (T, error) {
 	for i, name := range valid {
 		names[i] = string(name)
 	}
-	return "", mistake(key, "%q is not one of %s; did you mean %q?", typed, strings.Join(names, ", "), nearest(typed, names))
+	return "", mistake(key, "%q is not one of %s; did you mean %q?",
+		typed, strings.Join(names, ", "), nearest(typed, names))
 }
 
 func (p *Probe) setNames() error {
 	const longest = 253
 	unprintable := func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }
 	p.Spec.Name = cmp.Or(p.Spec.Name, p.Target.Endpoint.Base().Host)
-	p.Target.Name, p.Target.Model = p.Spec.Name, p.Spec.Model
+	p.Target.Name = p.Spec.Name
+	p.Target.Model = p.Spec.Model
 	for _, field := range [][2]string{{"name", p.Spec.Name}, {"model", p.Spec.Model}} {
 		if len(field[1]) > longest || strings.ContainsFunc(field[1], unprintable) {
 			return mistake(field[0], "it must be printable text of at most %d bytes", longest)
@@ -107,14 +109,17 @@ func (p *Probe) setTimes() error {
 	s := &p.Spec
 	s.Interval = cmp.Or(s.Interval, Duration(DefaultInterval))
 	s.Timeout = cmp.Or(s.Timeout, s.Interval)
-	p.Target.Timeout, p.Target.FirstTokenTimeout = time.Duration(s.Timeout), time.Duration(s.FirstTokenTimeout)
+	p.Target.Timeout = time.Duration(s.Timeout)
+	p.Target.FirstTokenTimeout = time.Duration(s.FirstTokenTimeout)
 	switch {
 	case p.Interval() < shortestInterval:
 		return mistake("interval", "%v is under the least, %v", p.Interval(), shortestInterval)
 	case s.Timeout > s.Interval:
-		return mistake("timeout", "%v is longer than the interval, %v, so probes would pile up", p.Target.Timeout, p.Interval())
+		return mistake("timeout", "%v is longer than the interval, %v, so probes would pile up",
+			p.Target.Timeout, p.Interval())
 	case s.FirstTokenTimeout > s.Timeout:
-		return mistake("first_token_timeout", "%v is longer than the timeout, %v", p.Target.FirstTokenTimeout, p.Target.Timeout)
+		return mistake("first_token_timeout", "%v is longer than the timeout, %v",
+			p.Target.FirstTokenTimeout, p.Target.Timeout)
 	}
 	return nil
 }
@@ -122,7 +127,12 @@ func (p *Probe) setTimes() error {
 func (p *Probe) setObjectives() error {
 	s := &p.Spec
 	s.SLO.Objective = cmp.Or(s.SLO.Objective, measure.DefaultObjective)
-	p.SLO = measure.SLO{Objective: float64(s.SLO.Objective), TTFT: s.SLO.TTFT.Seconds(), TPOT: s.SLO.TPOT.Seconds(), TTLT: s.SLO.TTLT.Seconds()}
+	p.SLO = measure.SLO{
+		Objective: float64(s.SLO.Objective),
+		TTFT:      s.SLO.TTFT.Seconds(),
+		TPOT:      s.SLO.TPOT.Seconds(),
+		TTLT:      s.SLO.TTLT.Seconds(),
+	}
 	switch {
 	case p.SLO.Objective >= 1:
 		return mistake("slo", "the objective must be under 100%%, or there is no budget to burn")

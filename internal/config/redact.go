@@ -12,7 +12,10 @@ import (
 )
 
 // plainKeys are the keys inside http_client whose values are known to be no secret.
-var plainKeys = []string{"type", "server_name", "insecure_skip_verify", "min_version", "max_version", "no_proxy", "proxy_from_environment", "scopes", "grant_type"}
+var plainKeys = []string{
+	"type", "server_name", "insecure_skip_verify", "min_version", "max_version", "no_proxy", "proxy_from_environment",
+	"scopes", "grant_type",
+}
 
 // Redacted writes the probes as YAML, with their defaults filled in and without any secret.
 func Redacted(probes []Probe) ([]byte, error) {

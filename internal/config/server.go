@@ -18,24 +18,28 @@ import (
 )
 
 func (p *Probe) setServer() (err error) {
-	s, t := &p.Spec, &p.Target
+	s := &p.Spec
+	t := &p.Target
 	api, err := oneOf("api", s.API, protocol.Names()...)
 	if err != nil {
 		return err
 	}
-	address, key := s.URL, "url"
+	address := s.URL
+	key := "url"
 	switch {
 	case s.URL != "" && s.Kubernetes != nil:
 		return mistake(key, "set either url or kubernetes, not both")
 	case s.Kubernetes != nil:
 		key = "kubernetes"
-		if address, err = p.setPods(); err != nil {
+		address, err = p.setPods()
+		if err != nil {
 			return err
 		}
 	case s.URL == "":
 		return mistake(key, "it is missing; give the server's, such as http://127.0.0.1:8000")
 	}
-	if t.Endpoint, err = protocol.ParseEndpoint(address, protocol.Named(api)); err != nil {
+	t.Endpoint, err = protocol.ParseEndpoint(address, protocol.Named(api))
+	if err != nil {
 		return &keyError{key, err}
 	}
 	s.API = t.Endpoint.API.Name
@@ -47,14 +51,17 @@ func (p *Probe) setServer() (err error) {
 }
 
 func (p *Probe) setMetricsURL() (err error) {
-	s, t := &p.Spec, &p.Target
-	if t.NoMetrics = s.MetricsURL == "none"; t.NoMetrics || s.MetricsURL == "" {
+	s := &p.Spec
+	t := &p.Target
+	t.NoMetrics = s.MetricsURL == "none"
+	if t.NoMetrics || s.MetricsURL == "" {
 		return nil
 	}
 	if s.Kubernetes != nil {
 		return mistake("metrics_url", "discovered pods are asked for their own metrics, so it can only be none")
 	}
-	if t.MetricsURL, err = url.Parse(s.MetricsURL); err != nil || !strings.HasPrefix(t.MetricsURL.Scheme, "http") || t.MetricsURL.Host == "" {
+	t.MetricsURL, err = url.Parse(s.MetricsURL)
+	if err != nil || !strings.HasPrefix(t.MetricsURL.Scheme, "http") || t.MetricsURL.Host == "" {
 		return mistake("metrics_url", "it must be none, or a URL such as http://host:8000/metrics")
 	}
 	return nil
@@ -69,7 +76,8 @@ func (p *Probe) setPods() (string, error) {
 	p.Spec.Kubernetes = &k
 	node, errNode := oneOf(key, k.Node, "local", "all")
 	scheme, errScheme := oneOf(key, k.Scheme, "http", "https")
-	k.Node, k.Scheme = cmp.Or(node, "local"), cmp.Or(scheme, "http")
+	k.Node = cmp.Or(node, "local")
+	k.Scheme = cmp.Or(scheme, "http")
 	switch {
 	case errNode != nil || errScheme != nil:
 		return "", cmp.Or(errNode, errScheme)
@@ -93,7 +101,8 @@ func (p *Probe) setPods() (string, error) {
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 func (p *Probe) setCredentials(dir string) error {
-	s, t := &p.Spec, &p.Target
+	s := &p.Spec
+	t := &p.Target
 	t.Key = probe.Key{File: s.APIKeyFile, Env: s.APIKeyEnv, Header: s.APIKeyHeader}
 	switch {
 	case s.APIKeyFile != "" && s.APIKeyEnv != "":
@@ -110,7 +119,8 @@ func (p *Probe) setCredentials(dir string) error {
 	authorizes := t.HTTP.Authorization != nil || t.HTTP.BasicAuth != nil || t.HTTP.OAuth2 != nil
 	hasKey := s.APIKeyFile+s.APIKeyEnv != ""
 	if authorizes && hasKey && t.Endpoint.KeyHeader("", s.APIKeyHeader)["Authorization"] != nil {
-		return mistake("http_client", "it sets the Authorization header, and so does the API key: drop one, or set api_key_header")
+		return mistake("http_client",
+			"it sets the Authorization header, and so does the API key: drop one, or set api_key_header")
 	}
 	if _, err := promconfig.NewTLSConfig(&t.HTTP.TLSConfig); err != nil {
 		return &keyError{"http_client", err}

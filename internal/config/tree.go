@@ -28,8 +28,10 @@ func errorAt(node *yaml.Node, format string, args ...any) error {
 type expander struct{ nodes int }
 
 func (e *expander) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
-	if e.nodes++; e.nodes > maxNodes || depth > maxDepth {
-		return nil, errorAt(node, "the file, with its aliases expanded, is over the limit of %d values or %d levels", maxNodes, maxDepth)
+	e.nodes++
+	if e.nodes > maxNodes || depth > maxDepth {
+		return nil, errorAt(node, "the file, with its aliases expanded, is over the limit of %d values or %d levels",
+			maxNodes, maxDepth)
 	}
 	if node.Kind == yaml.AliasNode {
 		return e.expand(node.Alias, depth+1)
@@ -60,7 +62,8 @@ func applyMergeKeys(mapping *yaml.Node) error {
 		case twice:
 			return errorAt(key, "%q is already set on line %d", key.Value, first)
 		default:
-			own, lines[key.Value] = append(own, key, value), key.Line
+			own = append(own, key, value)
+			lines[key.Value] = key.Line
 		}
 	}
 	for _, source := range sources {
@@ -69,7 +72,8 @@ func applyMergeKeys(mapping *yaml.Node) error {
 		}
 		for key, value := range pairs(source) {
 			if _, set := lines[key.Value]; !set {
-				own, lines[key.Value] = append(own, key, value), key.Line
+				own = append(own, key, value)
+				lines[key.Value] = key.Line
 			}
 		}
 	}
@@ -97,7 +101,9 @@ func child(mapping *yaml.Node, name string) *yaml.Node {
 }
 
 // rivals are keys that exclude each other: a probe that sets one does not inherit the other.
-var rivals = [][]string{{"url", "kubernetes"}, {"api_key_file", "api_key_env"}, {"gpus", "gpus_file"}, {"prompt_tokens", "prompt_file"}}
+var rivals = [][]string{
+	{"url", "kubernetes"}, {"api_key_file", "api_key_env"}, {"gpus", "gpus_file"}, {"prompt_tokens", "prompt_file"},
+}
 
 // withDefaults lays a probe over the defaults, key by key, down through mappings.
 // An http_client is replaced whole, since two ways of authenticating must not mix.
@@ -175,13 +181,15 @@ func checkMapping(node *yaml.Node, fields map[string]reflect.Type, rest reflect.
 	for key, value := range pairs(node) {
 		switch kind, known := fields[key.Value]; {
 		case known && strings.HasSuffix(key.Value, "_ref"):
-			problems = append(problems, errorAt(key, "%s needs a secret manager, which elanad lacks: use a file", key.Value))
+			problems = append(problems,
+				errorAt(key, "%s needs a secret manager, which elanad lacks: use a file", key.Value))
 		case known:
 			problems = append(problems, check(value, kind, key.Value))
 		case rest != nil:
 			problems = append(problems, check(value, rest, key.Value))
 		case name != topLevel || !strings.HasPrefix(key.Value, "x-"): // a place for anchors
-			problems = append(problems, errorAt(key, "unknown key %s", suggestKey(key.Value, slices.Sorted(maps.Keys(fields)), name)))
+			problems = append(problems,
+				errorAt(key, "unknown key %s", suggestKey(key.Value, slices.Sorted(maps.Keys(fields)), name)))
 		}
 	}
 	return errors.Join(problems...)
@@ -228,9 +236,10 @@ func suggestKey(typed string, valid []string, place string) string {
 
 func nearest(typed string, valid []string) string {
 	typed = strings.ToLower(typed)
+	letters := func(word string) []byte { return slices.Sorted(slices.Values([]byte(word))) }
 	distance := func(name string) int {
 		// Swapped letters and a missing ending are nearer than their edit distance says.
-		if strings.HasPrefix(name, typed) || slices.Equal(slices.Sorted(slices.Values([]byte(name))), slices.Sorted(slices.Values([]byte(typed)))) {
+		if strings.HasPrefix(name, typed) || slices.Equal(letters(name), letters(typed)) {
 			return 0
 		}
 		return levenshtein.ComputeDistance(typed, name)

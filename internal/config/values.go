@@ -58,7 +58,8 @@ func (c *Count) UnmarshalText(text []byte) error {
 		typed = strings.ReplaceAll(typed, ",", "")
 	}
 	number, err := strconv.ParseFloat(typed, 64)
-	if err != nil || !(number >= 0 && number <= 1e15) || number != float64(int(number)) || strings.HasSuffix(typed, ".000") {
+	if err != nil || !(number >= 0 && number <= 1e15) || number != float64(int(number)) ||
+		strings.HasSuffix(typed, ".000") {
 		return fmt.Errorf("%q is not a whole number", text)
 	}
 	*c = Count(number)
@@ -111,7 +112,8 @@ type Share float64
 // UnmarshalText accepts 0.99 and 99%.
 func (s *Share) UnmarshalText(text []byte) error {
 	typed, percent := strings.CutSuffix(string(text), "%")
-	if typed = strings.TrimSpace(typed); percent {
+	typed = strings.TrimSpace(typed)
+	if percent {
 		typed += "e-2"
 	}
 	number, err := strconv.ParseFloat(typed, 64)
@@ -127,7 +129,8 @@ type GPUs []string
 
 // UnmarshalText accepts ids with commas between them.
 func (g *GPUs) UnmarshalText(text []byte) error {
-	if *g = strings.FieldsFunc(string(text), func(r rune) bool { return r == ',' || r == ' ' }); len(*g) == 0 {
+	*g = strings.FieldsFunc(string(text), func(r rune) bool { return r == ',' || r == ' ' })
+	if len(*g) == 0 {
 		return errors.New("it must be auto, all, none, or a list of UUIDs or indices")
 	}
 	return nil

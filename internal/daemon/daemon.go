@@ -63,7 +63,8 @@ func (d *Daemon) Configure() error {
 		d.configError = err.Error()
 		return err
 	}
-	d.probes, d.configError = probes, ""
+	d.probes = probes
+	d.configError = ""
 	for _, p := range probes {
 		for _, warning := range p.Warnings() {
 			d.Log.Warn(warning, zap.String("probe", p.Spec.Name))

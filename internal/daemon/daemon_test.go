@@ -36,7 +36,8 @@ func TestTicksKeepTheirBeatAndReplicasDoNotShareOne(t *testing.T) {
 		const interval, replicas = 30 * time.Second, 200
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 		defer cancel()
-		began, thirds := time.Now(), make([]int, replicas)
+		began := time.Now()
+		thirds := make([]int, replicas)
 		var running sync.WaitGroup
 		for replica := range replicas {
 			running.Go(func() {
@@ -48,13 +49,16 @@ func TestTicksKeepTheirBeatAndReplicasDoNotShareOne(t *testing.T) {
 					mu.Unlock()
 					<-ctx.Done() // a server that hangs
 				}, func(int) { t.Error("a tick was missed") })
-				if last := len(ticks) - 1; ticks[0] > time.Second || last < 18 || ticks[last]-ticks[1] != time.Duration(last-1)*interval || ticks[1]-ticks[0] < interval {
+				last := len(ticks) - 1
+				if ticks[0] > time.Second || last < 18 || ticks[last]-ticks[1] != time.Duration(last-1)*interval ||
+					ticks[1]-ticks[0] < interval {
 					t.Errorf("ticks at %v", ticks)
 				}
 				thirds[replica] = int(ticks[1] % interval * 3 / interval)
 			})
 		}
-		if running.Wait(); !slices.Contains(thirds, 0) || !slices.Contains(thirds, 1) || !slices.Contains(thirds, 2) {
+		running.Wait()
+		if !slices.Contains(thirds, 0) || !slices.Contains(thirds, 1) || !slices.Contains(thirds, 2) {
 			t.Errorf("a third of the interval has no replica: %v", thirds)
 		}
 	})
@@ -126,6 +130,7 @@ func probesAt(url string, names ...string) string {
 const total, ok = "elana_probes_total", `result="ok"`
 
 func TestAReloadKeepsWhatIsUnchanged(t *testing.T) {
+	t.Parallel()
 	url := serve(t, sim.NewServer(sim.Behaviour{}, nil))
 	r := start(t, probesAt(url, "a", "b"), nil)
 	r.await(t, 3, total, ok, `probe="a"`)
@@ -136,13 +141,16 @@ func TestAReloadKeepsWhatIsUnchanged(t *testing.T) {
 	harness.Contains(t, r.await(t, 5, total, ok, `probe="a"`), "elana_config_last_reload_successful 0", `probe="b"`)
 	r.text.Store(new(probesAt(url, "a", "c")))
 	harness.Must(t, r.Reload(t.Context()))
-	if page := r.scrape(t); harness.Sum(page, total, ok, `probe="a"`) < 5 || strings.Contains(page, `probe="b"`) || !strings.Contains(page, "successful 1") {
+	page := r.scrape(t)
+	if harness.Sum(page, total, ok, `probe="a"`) < 5 || strings.Contains(page, `probe="b"`) ||
+		!strings.Contains(page, "successful 1") {
 		t.Errorf("%s", page)
 	}
 	r.await(t, 1, total, ok, `probe="c"`)
 }
 
 func TestAServerThatIsDownAtFirst(t *testing.T) {
+	t.Parallel()
 	var up atomic.Bool
 	model := sim.NewServer(sim.Behaviour{}, nil)
 	url := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -155,7 +163,9 @@ func TestAServerThatIsDownAtFirst(t *testing.T) {
 	r := start(t, probesAt(url, "strict")+"  - {name: patient, startup_grace: 1h}\n", nil)
 	const violations = "elana_slo_violations_total"
 	r.await(t, 3, violations, `probe="strict"`, `model=""`)
-	if page := r.await(t, 3, total, `probe="patient"`); harness.Sum(page, "elana_slo_probes_total", `probe="patient"`) > 0 || r.history.Snapshot()[0].Health != history.Starting {
+	page := r.await(t, 3, total, `probe="patient"`)
+	if harness.Sum(page, "elana_slo_probes_total", `probe="patient"`) > 0 ||
+		r.history.Snapshot()[0].Health != history.Starting {
 		t.Error("failures in the grace were judged")
 	}
 	up.Store(true)
@@ -168,29 +178,33 @@ func TestAServerThatIsDownAtFirst(t *testing.T) {
 }
 
 func TestRetryAfterSkipsTicksWithoutJudgingThem(t *testing.T) {
+	t.Parallel()
 	r := start(t, probesAt(serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Retry-After", "600")
 		w.WriteHeader(http.StatusTooManyRequests)
 	})), "a"), nil)
 	const skipped, judged = "elana_probes_skipped_total", "elana_slo_probes_total"
 	before := harness.Sum(r.await(t, 4, skipped, `reason="retry_after"`), judged)
-	if after := harness.Sum(r.await(t, 8, skipped, `reason="retry_after"`), judged); before == 0 || after != before || r.history.Snapshot()[0].Health != history.BackingOff {
+	after := harness.Sum(r.await(t, 8, skipped, `reason="retry_after"`), judged)
+	if before == 0 || after != before || r.history.Snapshot()[0].Health != history.BackingOff {
 		t.Errorf("%v judged, then %v", before, after)
 	}
 }
 
 func TestAProbeThatIsCutShortIsNoFailure(t *testing.T) {
 	asked := make(chan struct{})
-	probes, err := config.Parse(fmt.Appendf(nil, "probes: [{name: a, gpus: none, url: %q}]", serve(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		close(asked)
-		<-r.Context().Done()
-	}))), "")
+	probes, err := config.Parse(fmt.Appendf(nil, "probes: [{name: a, gpus: none, url: %q}]",
+		serve(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			close(asked)
+			<-r.Context().Done()
+		}))), "")
 	harness.Must(t, err)
 	var recent history.History
 	r := newRunner(Options{Host: &probe.Host{}, Sink: &recent, Log: zap.NewNop()}, probes[0], kube.Pod{})
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() { <-asked; cancel() }()
-	if r.tick(ctx); recent.Snapshot()[0].Latest != nil {
+	r.tick(ctx)
+	if recent.Snapshot()[0].Latest != nil {
 		t.Errorf("recorded %+v", recent.Snapshot()[0].Latest)
 	}
 }

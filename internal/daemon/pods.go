@@ -49,7 +49,8 @@ func (d *Daemon) followPods(ctx context.Context, p config.Probe) {
 func (d *Daemon) aimedAt(p config.Probe, pod kube.Pod) config.Probe {
 	t := &p.Target
 	t.Endpoint = t.Endpoint.WithHost(net.JoinHostPort(pod.IP.String(), t.Endpoint.Base().Port()))
-	if t.Place = probe.OtherHost; pod.Local {
+	t.Place = probe.OtherHost
+	if pod.Local {
 		t.Place = probe.ThisHost
 		if t.GPUs.Mode == probe.AutoGPUs && d.Cluster.KnowsGPUs() {
 			t.GPUs.Lookup = d.Cluster.GPUsOf(pod)

@@ -13,7 +13,8 @@ import (
 func schedule(ctx context.Context, interval, spread time.Duration, tick func(context.Context), missed func(int)) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	next, shift := time.Now().Add(rand.N(min(spread, interval))), time.Duration(0)
+	next := time.Now().Add(rand.N(min(spread, interval)))
+	shift := time.Duration(0)
 	if interval > 2*spread {
 		shift = rand.N(interval)
 	}

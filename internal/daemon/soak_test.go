@@ -44,7 +44,8 @@ func unruly(model http.Handler) http.Handler {
 			_, _ = w.Write(flood)
 		case fault < 15: // a reset
 			if conn, _, err := control.Hijack(); err == nil {
-				_, _ = conn.(*net.TCPConn).SetLinger(0), conn.Close()
+				_ = conn.(*net.TCPConn).SetLinger(0)
+				_ = conn.Close()
 			}
 		case fault < 30: // a stall
 			<-r.Context().Done()
@@ -82,7 +83,8 @@ func churning(t *testing.T) *kube.Cluster {
 			_, _ = io.WriteString(w, `{"metadata":{"resourceVersion":"1"}}`)
 			return
 		}
-		const event = `{"type":%q,"object":{"metadata":{"namespace":"n","name":"p%d","uid":"%[2]d"},"status":{"podIP":"127.0.0.1","conditions":[{"type":"Ready","status":"True"}]}}}`
+		const event = `{"type":%q,"object":{"metadata":{"namespace":"n","name":"p%d","uid":"%[2]d"},` +
+			`"status":{"podIP":"127.0.0.1","conditions":[{"type":"Ready","status":"True"}]}}}`
 		for ; r.Context().Err() == nil; time.Sleep(500 * time.Millisecond) {
 			n := pods.Add(1)
 			_, _ = fmt.Fprintf(w, event, "DELETED", n-1)
@@ -90,7 +92,10 @@ func churning(t *testing.T) *kube.Cluster {
 			_ = http.NewResponseController(w).Flush()
 		}
 	}))
-	return &kube.Cluster{Kubeconfig: harness.Write(t, t.TempDir(), "kubeconfig", fmt.Sprintf("clusters: [{cluster: {server: %q}}]", url))}
+	return &kube.Cluster{
+		Kubeconfig: harness.Write(t, t.TempDir(), "kubeconfig",
+			fmt.Sprintf("clusters: [{cluster: {server: %q}}]", url)),
+	}
 }
 
 type footprint struct{ goroutines, descriptors, series, heapMB float64 }
@@ -117,14 +122,17 @@ func TestSoak(t *testing.T) {
 	gpu := sim.NewGPU(sim.Datacenter)
 	url := serve(t, unruly(sim.NewServer(sim.Behaviour{}, gpu)))
 	configure := func(round int) string {
-		text := fmt.Sprintf("defaults: {url: %q, model: m, server: tgi, metrics_url: none, gpus: none, interval: %v, prompt_tokens: 40, output_tokens: 2}\nprobes:\n", url, soakInterval)
+		text := fmt.Sprintf("defaults: {url: %q, model: m, server: tgi, metrics_url: none, gpus: none, interval: %v, "+
+			"prompt_tokens: 40, output_tokens: 2}\nprobes:\n", url, soakInterval)
 		for i := range steady {
 			text += fmt.Sprintf("  - {name: steady%d, prefix_cache: hit}\n", i)
 		}
-		return text + fmt.Sprintf("  - {name: passing%d}\n  - {name: powered, gpus: all, interval: 500ms}\n  - {name: pods, kubernetes: {selector: a, node: all, port: %s}}\n",
+		return text + fmt.Sprintf("  - {name: passing%d}\n  - {name: powered, gpus: all, interval: "+
+			"500ms}\n  - {name: pods, kubernetes: {selector: a, node: all, port: %s}}\n",
 			round, url[strings.LastIndex(url, ":")+1:])
 	}
-	r, began := start(t, configure(0), churning(t), flickering{gpu}), time.Now()
+	r := start(t, configure(0), churning(t), flickering{gpu})
+	began := time.Now()
 	var early footprint
 	var page string
 	for round, probes := 1, 0.0; probes < soakProbes; round++ {
@@ -133,23 +141,29 @@ func TestSoak(t *testing.T) {
 		if round%3 == 0 {
 			text = "probes: broken"
 		}
-		if r.text.Store(&text); (r.Reload(t.Context()) == nil) == (round%3 == 0) || time.Since(began) > 8*time.Minute {
+		r.text.Store(&text)
+		if (r.Reload(t.Context()) == nil) == (round%3 == 0) || time.Since(began) > 8*time.Minute {
 			t.Fatalf("round %d: the reload went the wrong way, or only %v probes were made", round, probes)
 		}
 		page = r.scrape(t)
-		if probes = harness.Sum(page, total, `probe="steady`); probes > soakProbes/3 && early.series == 0 {
+		probes = harness.Sum(page, total, `probe="steady`)
+		if probes > soakProbes/3 && early.series == 0 {
 			early = r.leastFootprint(t)
 		}
 	}
 	late := r.leastFootprint(t)
 	t.Logf("at a third: %+v\nat the end: %+v", early, late)
 	// A leak of one in a hundred probes would be far past each of these.
-	if late.goroutines > early.goroutines+300 || late.descriptors > early.descriptors+250 || late.series > 1.1*early.series || late.heapMB > early.heapMB+8 {
+	if late.goroutines > early.goroutines+300 || late.descriptors > early.descriptors+250 ||
+		late.series > 1.1*early.series || late.heapMB > early.heapMB+8 {
 		t.Error("the footprint grew")
 	}
-	for _, outcome := range []measure.Outcome{measure.OK, measure.Timeout, measure.Truncated, measure.BadStream, measure.ServerError} {
+	for _, outcome := range []measure.Outcome{
+		measure.OK, measure.Timeout, measure.Truncated, measure.BadStream, measure.ServerError,
+	} {
 		n := harness.Sum(page, total, `result="`+string(outcome)+`"`)
-		if t.Logf("%s: %v", outcome, n); n == 0 {
+		t.Logf("%s: %v", outcome, n)
+		if n == 0 {
 			t.Errorf("no probe ended in %s", outcome)
 		}
 	}
@@ -157,7 +171,8 @@ func TestSoak(t *testing.T) {
 	var due float64
 	harness.Eventually(t, "every tick to be a result or a skip", func() bool {
 		page = r.scrape(t)
-		counted := harness.Sum(page, total, `probe="steady`) + harness.Sum(page, "elana_probes_skipped_total", `probe="steady`)
+		counted := harness.Sum(page, total, `probe="steady`) +
+			harness.Sum(page, "elana_probes_skipped_total", `probe="steady`)
 		due = float64(steady) * float64(time.Since(began)) / float64(soakInterval)
 		return counted > due-3*steady && counted <= due+steady
 	})

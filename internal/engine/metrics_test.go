@@ -31,12 +31,15 @@ func activityOf(text string) (measure.Activity, error) {
 }
 
 func TestActivity(t *testing.T) {
-	if a, err := activityOf(sglangPage); err != nil || a.Running != 5 || a.Output != 15 || *a.Steps != 40 || !a.StaleGauges {
+	a, err := activityOf(sglangPage)
+	if err != nil || a.Running != 5 || a.Output != 15 || *a.Steps != 40 || !a.StaleGauges {
 		t.Errorf("SGLang: %+v, %v", a, err)
 	}
 	for _, page := range []string{
-		"vllm:num_requests_running{engine=\"0\"} 1\nvllm:num_requests_running{engine=\"1\"} 1\nvllm:num_requests_waiting 3\nvllm:generation_tokens_total 4.0\nvllm:generation_tokens_created 9\n",
-		"tgi_batch_current_size 2\ntgi_queue_size 3\n# TYPE tgi_request_generated_tokens histogram\ntgi_request_generated_tokens_sum 4\n",
+		"vllm:num_requests_running{engine=\"0\"} 1\nvllm:num_requests_running{engine=\"1\"} " +
+			"1\nvllm:num_requests_waiting 3\nvllm:generation_tokens_total 4.0\nvllm:generation_tokens_created 9\n",
+		"tgi_batch_current_size 2\ntgi_queue_size 3\n# TYPE tgi_request_generated_tokens " +
+			"histogram\ntgi_request_generated_tokens_sum 4\n",
 		"llamacpp:requests_processing 2\r\nllamacpp:requests_deferred 3\r\nllamacpp:tokens_predicted_total 4",
 		"trtllm_num_requests_running 2\ntrtllm_num_requests_waiting 3\ntrtllm_generation_tokens_total 4\n",
 	} {
@@ -45,7 +48,9 @@ func TestActivity(t *testing.T) {
 		}
 	}
 	for page, want := range map[string]error{
-		"<html>": ErrNoActivity, "tgi_batch_current_size NaN\n": ErrNoActivity, strings.Repeat("other_metric 1\n", MaxMetricsBytes/14): ErrMetricsTooLarge,
+		"<html>":                       ErrNoActivity,
+		"tgi_batch_current_size NaN\n": ErrNoActivity,
+		strings.Repeat("other_metric 1\n", MaxMetricsBytes/14): ErrMetricsTooLarge,
 	} {
 		if _, err := activityOf(page); !errors.Is(err, want) {
 			t.Errorf("%.20s: %v", page, err)

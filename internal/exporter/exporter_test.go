@@ -31,7 +31,8 @@ func scrape(t *testing.T, e *Exporter) string {
 	var page strings.Builder
 	for _, family := range families {
 		_, _ = expfmt.MetricFamilyToText(&page, family)
-		if h := family.GetMetric()[0].GetHistogram(); h != nil && (h.GetSchema() != 4 || len(h.GetPositiveSpan()) == 0) {
+		h := family.GetMetric()[0].GetHistogram()
+		if h != nil && (h.GetSchema() != 4 || len(h.GetPositiveSpan()) == 0) {
 			t.Errorf("%s is not also a native histogram of factor 1.05", family.GetName())
 		}
 	}
@@ -116,7 +117,8 @@ func everySeries() *Exporter {
 func TestGolden(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		page := regexp.MustCompile(`goversion="[^"]*"`).ReplaceAllString(scrape(t, everySeries()), `goversion="go"`)
-		page = regexp.MustCompile(`(?m)(\.\d{8})\d+$`).ReplaceAllString(page, "$1") // the last digits differ between processors
+		// the last digits differ between processors
+		page = regexp.MustCompile(`(?m)(\.\d{8})\d+$`).ReplaceAllString(page, "$1")
 		if problems, err := promlint.New(strings.NewReader(page)).Lint(); err != nil || len(problems) > 0 {
 			t.Errorf("promlint: %v, %v", problems, err)
 		}
@@ -131,13 +133,16 @@ func TestGolden(t *testing.T) {
 
 func TestEveryMetricThatIsNamedExistsAndIsDocumented(t *testing.T) {
 	var exported []string
-	for _, match := range regexp.MustCompile(`# TYPE (\w+) (\w+)`).FindAllStringSubmatch(harness.Read(t, "internal/exporter/testdata/metrics.txt"), -1) {
+	for _, match := range regexp.MustCompile(`# TYPE (\w+) (\w+)`).FindAllStringSubmatch(harness.Read(t,
+		"internal/exporter/testdata/metrics.txt"), -1) {
 		harness.Contains(t, harness.Read(t, "docs/metrics.md"), "`"+match[1]+"`")
-		if exported = append(exported, match[1]); match[2] == "histogram" {
+		exported = append(exported, match[1])
+		if match[2] == "histogram" {
 			exported = append(exported, match[1]+"_bucket", match[1]+"_sum", match[1]+"_count")
 		}
 	}
-	for _, match := range regexp.MustCompile(`record: (\S+)`).FindAllStringSubmatch(harness.Read(t, "deploy/prometheus/rules.yml"), -1) {
+	for _, match := range regexp.MustCompile(`record: (\S+)`).FindAllStringSubmatch(harness.Read(t,
+		"deploy/prometheus/rules.yml"), -1) {
 		exported = append(exported, match[1])
 	}
 	for _, path := range harness.Files(t, "README.md", "docs/*.md", "dashboards/*.json", "deploy/prometheus/*.yml") {

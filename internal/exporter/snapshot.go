@@ -42,6 +42,7 @@ type frozenHistogram struct {
 func (f *frozenHistogram) Desc() *prometheus.Desc { return f.desc }
 
 func (f *frozenHistogram) Write(out *dto.Metric) error {
-	out.Label, out.Histogram = f.state.GetLabel(), f.state.GetHistogram()
+	out.Label = f.state.GetLabel()
+	out.Histogram = f.state.GetHistogram()
 	return f.err
 }

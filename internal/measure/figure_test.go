@@ -8,7 +8,9 @@ import (
 
 func TestARecordsJSONHasItsComputedFiguresAndNoneOfItsEvidence(t *testing.T) {
 	record := &Record{
-		Result:        Result{Outcome: OK, Load: Idle, Started: time.Unix(0, 0).UTC(), Latency: Latency{TTFT: new(0.5)}},
+		Result: Result{
+			Outcome: OK, Load: Idle, Started: time.Unix(0, 0).UTC(), Latency: Latency{TTFT: new(0.5)},
+		},
 		ServerTimings: ServerTimings{Prefill: 0.25},
 		Before:        &Activity{Running: 1},
 	}

@@ -15,9 +15,17 @@ func TestJudgeLoad(t *testing.T) {
 		"one is running after":      {Activity{}, Activity{Running: 1, Output: 10}, Busy},
 		"another replica's metrics": {Activity{Running: 4}, Activity{Running: 4, Output: 3}, UnknownLoad},
 		"a restart":                 {Activity{ProcessStart: 1}, Activity{ProcessStart: 2, Output: 10}, UnknownLoad},
-		"a stale gauge, live steps": {Activity{Running: 1, StaleGauges: true, Steps: new(0.0)}, Activity{Running: 1, Output: 10, Steps: new(10.0)}, Idle},
-		"steps of a long request":   {Activity{Running: 1, StaleGauges: true, Steps: new(0.0)}, Activity{Running: 2, Output: 10, Steps: new(30.0)}, Busy},
-		"a stale gauge alone":       {Activity{Running: 1, StaleGauges: true}, Activity{Running: 1, Output: 10}, UnknownLoad},
+		"a stale gauge, live steps": {
+			Activity{Running: 1, StaleGauges: true, Steps: new(0.0)},
+			Activity{Running: 1, Output: 10, Steps: new(10.0)}, Idle,
+		},
+		"steps of a long request": {
+			Activity{Running: 1, StaleGauges: true, Steps: new(0.0)},
+			Activity{Running: 2, Output: 10, Steps: new(30.0)}, Busy,
+		},
+		"a stale gauge alone": {
+			Activity{Running: 1, StaleGauges: true}, Activity{Running: 1, Output: 10}, UnknownLoad,
+		},
 	} {
 		if got, _ := JudgeLoad(&c.before, &c.after, own); got != c.want {
 			t.Errorf("%s: %s, want %s", name, got, c.want)

@@ -21,7 +21,8 @@ func Summarize(values []float64) *Summary {
 	if len(values) == 0 {
 		return nil
 	}
-	sorted, sum := slices.Sorted(slices.Values(values)), 0.0
+	sorted := slices.Sorted(slices.Values(values))
+	sum := 0.0
 	for _, v := range sorted {
 		sum += v
 	}
@@ -42,7 +43,8 @@ func summaryOf(count int, sum float64, quantile func(q float64) float64) *Summar
 // Quantile interpolates between the two nearest of the sorted values.
 func Quantile(sorted []float64, q float64) float64 {
 	rank := q * float64(len(sorted)-1)
-	below, above := sorted[int(rank)], sorted[int(math.Ceil(rank))]
+	below := sorted[int(rank)]
+	above := sorted[int(math.Ceil(rank))]
 	return below + (above-below)*(rank-math.Floor(rank))
 }
 

@@ -50,7 +50,8 @@ func (t *Trace) DecodeSteps() int {
 	if t.Counted == 0 {
 		return len(t.Chunks) - 1
 	}
-	streamed, inFirst := t.Counted-t.Hidden, max(1, t.Chunks[0].Count-t.HiddenInFirst)
+	streamed := t.Counted - t.Hidden
+	inFirst := max(1, t.Chunks[0].Count-t.HiddenInFirst)
 	if inFirst >= streamed {
 		streamed = t.Counted // the running count held the hidden tokens without saying so
 	}
@@ -62,7 +63,8 @@ func (t *Trace) Latency() Latency {
 	if len(t.Chunks) == 0 {
 		return Latency{}
 	}
-	first, last := t.Chunks[0].At.Seconds(), t.Chunks[len(t.Chunks)-1].At.Seconds()
+	first := t.Chunks[0].At.Seconds()
+	last := t.Chunks[len(t.Chunks)-1].At.Seconds()
 	latency := Latency{TTFT: &first, TTLT: &last}
 	// Chunks that all came in one packet say nothing about the pace of decoding.
 	if steps := t.DecodeSteps(); steps > 0 && last > first {
@@ -89,7 +91,8 @@ func (t *Trace) Gaps() iter.Seq[float64] {
 // Without running counts, the tokens after the first chunk are spread evenly over the other chunks.
 func (t *Trace) TokensBetween(from, to time.Time) float64 {
 	arrivedBefore := func(at time.Time) float64 {
-		limit, n := at.Sub(t.Start), 0
+		limit := at.Sub(t.Start)
+		n := 0
 		for n < len(t.Chunks) && t.Chunks[n].At < limit {
 			n++
 		}
@@ -116,7 +119,8 @@ const pauseWake = 2 * time.Millisecond
 // SpoiledBy reports whether a token arrived during the pause. The kernel keeps one time for all that waits
 // unread, so such a token's time may be a later one's. A pause in which nothing arrived harms nothing.
 func (t *Trace) SpoiledBy(p Pause) bool {
-	from, to := p.From.Sub(t.Start), p.To.Sub(t.Start)+pauseWake
+	from := p.From.Sub(t.Start)
+	to := p.To.Sub(t.Start) + pauseWake
 	for _, chunk := range t.Chunks {
 		if from <= chunk.At && chunk.At <= to {
 			return true

@@ -54,15 +54,19 @@ func explain(err error, reply *wire.Reply, timeout time.Duration) *Failure {
 		f.Outcome = measure.Connect
 		f.Exhausted = errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.EADDRNOTAVAIL)
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		f.Outcome, f.Text = measure.Timeout, fmt.Sprintf("no complete reply within %v", timeout)
+		f.Outcome = measure.Timeout
+		f.Text = fmt.Sprintf("no complete reply within %v", timeout)
 	case errors.Is(err, wire.ErrNoReply) && operation != nil && operation.Op == "remote error":
 		f.Outcome = measure.Connect // TLS 1.3 refuses a client's certificate only after the handshake
 	case errors.Is(err, wire.ErrNoReply):
-		f.Outcome, f.Text = measure.Truncated, "the server closed the connection without a reply"
+		f.Outcome = measure.Truncated
+		f.Text = "the server closed the connection without a reply"
 	case errors.Is(err, io.EOF):
-		f.Outcome, f.Text = measure.Truncated, "the reply ended with no finish reason"
+		f.Outcome = measure.Truncated
+		f.Text = "the reply ended with no finish reason"
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), operation != nil:
-		f.Outcome, f.Text = measure.Truncated, "the connection dropped before the reply finished"
+		f.Outcome = measure.Truncated
+		f.Text = "the connection dropped before the reply finished"
 	default:
 		f.Outcome = measure.BadStream
 	}

@@ -46,7 +46,8 @@ func (i identifier) identify(ctx context.Context, before Identity) (found Identi
 		}
 	case before.Model == "":
 		if failure.Status == http.StatusNotFound {
-			failure.Text = "no model is set, and " + request.URL.Path + " gives HTTP 404: check the URL, or set the model"
+			failure.Text = "no model is set, and " + request.URL.Path +
+				" gives HTTP 404: check the URL, or set the model"
 		}
 		return before, answered, failure
 	case before.Engine == nil:

@@ -24,7 +24,8 @@ func TestIdentityFollowsTheServer(t *testing.T) {
 			_, _ = io.WriteString(w, `{"version":"1"}`)
 		}
 	}))
-	target.Endpoint, _ = protocol.ParseEndpoint(target.Endpoint.Base().String()+"?tier=1", nil) // a "secret" that names may hold
+	// a "secret" that names may hold
+	target.Endpoint, _ = protocol.ParseEndpoint(target.Endpoint.Base().String()+"?tier=1", nil)
 	p := New(target, &Host{})
 	for _, step := range [][2]string{
 		{"", "HTTP 503"}, {`{"id":"a"},{"id":"b"}`, "2 models (a, b)"}, {`{"id":"a-1","owned_by":"vllm"}`, "vllm a-1"},
@@ -56,7 +57,8 @@ func TestAServerThatWasStillLoadingIsRecognisedLater(t *testing.T) {
 		}
 	}))
 	target.Model = "m"
-	if p := ready(t, target, nil, 1); p.identify(t.Context()) != nil || p.Identity().Engine != engine.SGLang || p.current().warm.Load() {
+	p := ready(t, target, nil, 1)
+	if p.identify(t.Context()) != nil || p.Identity().Engine != engine.SGLang || p.current().warm.Load() {
 		t.Errorf("%+v", p.Identity())
 	}
 }

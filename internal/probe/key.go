@@ -30,11 +30,13 @@ func (k Key) Read() (string, error) {
 		}
 		key = strings.TrimPrefix(content, "\ufeff")
 	case k.Env != "":
-		key, source = os.Getenv(k.Env), "the variable that api_key_env names"
+		key = os.Getenv(k.Env)
+		source = "the variable that api_key_env names"
 	default:
 		return "", nil
 	}
-	switch key = strings.TrimSpace(key); {
+	key = strings.TrimSpace(key)
+	switch {
 	case key == "":
 		return "", errors.New(source + " is empty")
 	case strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }):

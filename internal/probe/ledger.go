@@ -30,8 +30,10 @@ func (l *ledger) spend(job *Job, t *transcript) {
 func (l *ledger) takeSpent() (prompt, output int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	prompt, output = l.prompt, l.output
-	l.prompt, l.output = 0, 0
+	prompt = l.prompt
+	output = l.output
+	l.prompt = 0
+	l.output = 0
 	return prompt, output
 }
 

@@ -67,7 +67,8 @@ func answer(status int, body string) http.HandlerFunc {
 		for _, _ = io.WriteString(w, text); then == "repeat" && r.Context().Err() == nil; {
 			_, _ = io.WriteString(w, text)
 		}
-		switch _ = http.NewResponseController(w).Flush(); then {
+		_ = http.NewResponseController(w).Flush()
+		switch then {
 		case "drop":
 			panic(http.ErrAbortHandler)
 		case "hang":
@@ -77,6 +78,7 @@ func answer(status int, body string) http.HandlerFunc {
 }
 
 func TestOutcomes(t *testing.T) {
+	t.Parallel()
 	token := chunk(text, -1)
 	for _, c := range []struct {
 		status int
@@ -84,14 +86,24 @@ func TestOutcomes(t *testing.T) {
 		want   measure.Outcome
 		says   string
 	}{
-		{200, token + finish, measure.OK, ""}, {200, token + finish + "THEN drop", measure.OK, ""}, {200, token + finish + "THEN hang", measure.OK, ""},
+		{200, token + finish, measure.OK, ""},
+		{200, token + finish + "THEN drop", measure.OK, ""},
+		{200, token + finish + "THEN hang", measure.OK, ""},
 		{401, `{"error":{"message":"who?"}}`, measure.Auth, "HTTP 401: who?"}, {403, "", measure.Auth, "403"},
-		{429, "", measure.RateLimited, "429"}, {307, "", measure.Rejected, "not followed"}, {422, `{"detail":"bad"}`, measure.Rejected, "bad"},
-		{503, "<h1>down</h1>THEN hang", measure.ServerError, "down"}, {200, token + "data: {\"error\":\"died\"}\n\n" + done, measure.ServerError, "died"},
+		{429, "", measure.RateLimited, "429"},
+		{307, "", measure.Rejected, "not followed"},
+		{422, `{"detail":"bad"}`, measure.Rejected, "bad"},
+		{503, "<h1>down</h1>THEN hang", measure.ServerError, "down"},
+		{200, token + "data: {\"error\":\"died\"}\n\n" + done, measure.ServerError, "died"},
 		{200, `{"error":{"message":"not in a stream"}}`, measure.ServerError, "not in a stream"},
-		{200, token, measure.Truncated, "no finish"}, {200, token + done, measure.Truncated, "no finish"}, {200, token + "data: {THEN drop", measure.Truncated, "dropped"},
-		{200, finish + done, measure.BadStream, "no token"}, {200, "<html>", measure.BadStream, "no stream"}, {200, token + "data: {]\n\n", measure.BadStream, "malformed"},
-		{200, token + "THEN repeat", measure.BadStream, "ignores the output cap"}, {200, ": " + strings.Repeat("x", 9999) + "\nTHEN repeat", measure.BadStream, "over the limit"},
+		{200, token, measure.Truncated, "no finish"},
+		{200, token + done, measure.Truncated, "no finish"},
+		{200, token + "data: {THEN drop", measure.Truncated, "dropped"},
+		{200, finish + done, measure.BadStream, "no token"},
+		{200, "<html>", measure.BadStream, "no stream"},
+		{200, token + "data: {]\n\n", measure.BadStream, "malformed"},
+		{200, token + "THEN repeat", measure.BadStream, "ignores the output cap"},
+		{200, ": " + strings.Repeat("x", 9999) + "\nTHEN repeat", measure.BadStream, "over the limit"},
 	} {
 		t.Run(string(c.want), func(t *testing.T) {
 			t.Parallel()
@@ -104,13 +116,18 @@ func TestOutcomes(t *testing.T) {
 }
 
 func TestTimeoutsAndAServerThatIsDown(t *testing.T) {
+	t.Parallel()
 	stalled := hosted(t, answer(200, chunk(text, -1)+"THEN hang"))
 	stalled.Timeout = time.Second
 	silent := hosted(t, answer(200, chunk(empty, -1)+"THEN hang"))
 	silent.FirstTokenTimeout = 50 * time.Millisecond
 	down := silent
 	down.Endpoint = down.Endpoint.WithHost(harness.FreeAddress(t))
-	for want, target := range map[string]Target{"timeout no complete reply within 1s": stalled, "timeout no token within 50ms": silent, "connect cannot connect": down} {
+	for want, target := range map[string]Target{
+		"timeout no complete reply within 1s": stalled,
+		"timeout no token within 50ms":        silent,
+		"connect cannot connect":              down,
+	} {
 		if r := once(t.Context(), ready(t, target, nil, 0)); !strings.HasPrefix(string(r.Outcome)+" "+r.Error, want) {
 			t.Errorf("%s %s, want %s", r.Outcome, r.Error, want)
 		}
@@ -136,9 +153,11 @@ func (s *oddServer) last(n int) []string {
 func (s *oddServer) generate(w http.ResponseWriter, r *http.Request) {
 	var fields map[string]json.RawMessage
 	var messages []protocol.Message
-	output, prompt := 5000, 60
+	output := 5000
+	prompt := 60
 	_ = json.NewDecoder(r.Body).Decode(&fields)
-	if _ = json.Unmarshal(fields["messages"], &messages); json.Unmarshal(fields[s.capName], &output) != nil && s.refuses {
+	_ = json.Unmarshal(fields["messages"], &messages)
+	if json.Unmarshal(fields[s.capName], &output) != nil && s.refuses {
 		http.Error(w, "unknown field", http.StatusBadRequest)
 		return
 	}
@@ -149,18 +168,24 @@ func (s *oddServer) generate(w http.ResponseWriter, r *http.Request) {
 	s.prompts = append(s.prompts, messages[0].Content)
 	s.mu.Unlock()
 	_, _ = io.WriteString(w, strings.Repeat(chunk(text, -1), output)+finish+
-		closing(fmt.Sprintf(`"prompt_tokens":%d,"completion_tokens":%d`, min(prompt, cmp.Or(s.context, prompt)), output))+done)
+		closing(fmt.Sprintf(`"prompt_tokens":%d,"completion_tokens":%d`,
+			min(prompt, cmp.Or(s.context, prompt)), output))+done)
 }
 
 func TestTheWarmUpFindsTheCapsNameAndThePromptsLength(t *testing.T) {
-	for _, server := range []*oddServer{{capName: "max_completion_tokens", refuses: true}, {capName: "max_tokens", refuses: true}, {capName: "max_tokens"}} {
+	for _, server := range []*oddServer{
+		{capName: "max_completion_tokens", refuses: true},
+		{capName: "max_tokens", refuses: true},
+		{capName: "max_tokens"},
+	} {
 		for _, lengths := range []workload.Range{workload.Exactly(300), {Min: 200, Max: 4000}} {
 			target := hosted(t, server.generate)
 			target.Workload.PromptTokens = lengths
 			p := ready(t, target, nil, 1)
 			for range 5 {
 				r := once(t.Context(), p)
-				if r.Outcome != measure.OK || r.OutputTokens != 8 || r.Has(measure.PromptLengthOff) || r.Has(measure.PromptCut) || r.PromptTokens < lengths.Min*95/100 {
+				if r.Outcome != measure.OK || r.OutputTokens != 8 || r.Has(measure.PromptLengthOff) ||
+					r.Has(measure.PromptCut) || r.PromptTokens < lengths.Min*95/100 {
 					t.Errorf("%s, %v: %+v", server.capName, lengths, r)
 				}
 			}
@@ -186,7 +211,8 @@ func TestPromptsAreRepeatedOnlyOnPurpose(t *testing.T) {
 	for _, spec := range []workload.Spec{{CacheHit: true}, {CacheHit: true, Prompts: own}, {Prompts: own}} {
 		server := &oddServer{capName: "max_completion_tokens"}
 		target := hosted(t, server.generate)
-		target.Workload.CacheHit, target.Workload.Prompts = spec.CacheHit, spec.Prompts
+		target.Workload.CacheHit = spec.CacheHit
+		target.Workload.Prompts = spec.Prompts
 		p := ready(t, target, nil, 1)
 		once(t.Context(), p)
 		once(t.Context(), p)
@@ -201,11 +227,15 @@ func TestPromptsAreRepeatedOnlyOnPurpose(t *testing.T) {
 func TestNotes(t *testing.T) {
 	for note, usage := range map[measure.Note]string{
 		measure.CountsFromChunks: "", measure.ShortOutput: `"completion_tokens":2`,
-		measure.HiddenReasoning: `"completion_tokens":8,"reasoning_tokens":6`, measure.PromptLengthOff: `"completion_tokens":8,"prompt_tokens":300`,
-		measure.CacheHit: `"completion_tokens":8,"prompt_tokens":256,"prompt_tokens_details":{"cached_tokens":200}`,
+		measure.HiddenReasoning: `"completion_tokens":8,"reasoning_tokens":6`,
+		measure.PromptLengthOff: `"completion_tokens":8,"prompt_tokens":300`,
+		measure.CacheHit: `"completion_tokens":8,"prompt_tokens":256,` +
+			`"prompt_tokens_details":{"cached_tokens":200}`,
 	} {
-		r := once(t.Context(), ready(t, hosted(t, answer(200, chunk(text, -1)+chunk(text, -1)+finish+closing(usage))), nil, 0))
-		if r.Notes = slices.DeleteFunc(r.Notes, func(n measure.Note) bool { return n == measure.ProberPaused }); !slices.Equal(r.Notes, []measure.Note{note}) {
+		r := once(t.Context(),
+			ready(t, hosted(t, answer(200, chunk(text, -1)+chunk(text, -1)+finish+closing(usage))), nil, 0))
+		r.Notes = slices.DeleteFunc(r.Notes, func(n measure.Note) bool { return n == measure.ProberPaused })
+		if !slices.Equal(r.Notes, []measure.Note{note}) {
 			t.Errorf("%v, want %s", r.Notes, note)
 		}
 	}
@@ -222,16 +252,24 @@ func TestAKeyIsReadAnewAndNeverShown(t *testing.T) {
 	dir := t.TempDir()
 	target.Key.File = harness.Write(t, dir, "key", "")
 	p := ready(t, target, nil, 0)
-	for _, c := range [][2]string{{"", "is empty"}, {"sk-canary-one\n", "refused: Bearer <secret>"}, {"KEY=sk-canary\nX=1", "the key alone"}, {"\ufeffsk-canary-two\r\n", ""}} {
+	for _, c := range [][2]string{
+		{"", "is empty"},
+		{"sk-canary-one\n", "refused: Bearer <secret>"},
+		{"KEY=sk-canary\nX=1", "the key alone"},
+		{"\ufeffsk-canary-two\r\n", ""},
+	} {
 		harness.Write(t, dir, "key", c[0])
-		if r := once(t.Context(), p); (r.Outcome == measure.Auth) != (c[1] != "") || !strings.Contains(r.Error, c[1]) || strings.Contains(r.Error, "canary") {
+		r := once(t.Context(), p)
+		if (r.Outcome == measure.Auth) != (c[1] != "") || !strings.Contains(r.Error, c[1]) ||
+			strings.Contains(r.Error, "canary") {
 			t.Errorf("%q: %s %s", c[0], r.Outcome, r.Error)
 		}
 	}
 }
 
 func sampled(t *testing.T, gpus ...power.Driver) *Host {
-	host, done := &Host{Power: power.NewMonitor(power.Options{}, zap.NewNop(), gpus...)}, make(chan struct{})
+	host := &Host{Power: power.NewMonitor(power.Options{}, zap.NewNop(), gpus...)}
+	done := make(chan struct{})
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() { host.Power.Run(ctx); close(done) }()
 	t.Cleanup(func() { cancel(); <-done })
@@ -239,6 +277,7 @@ func sampled(t *testing.T, gpus ...power.Driver) *Host {
 }
 
 func TestWhichGPUIsCharged(t *testing.T) {
+	t.Parallel()
 	pace := sim.Behaviour{Prefill: 100 * time.Millisecond, Step: 40 * time.Millisecond}
 	for name, c := range map[string]struct {
 		choice         GPUChoice
@@ -248,18 +287,34 @@ func TestWhichGPUIsCharged(t *testing.T) {
 		absent         measure.Absence
 		advice         string
 	}{
-		"the only one":       {choice: GPUChoice{Mode: AutoGPUs}, onGPU: true, load: measure.Idle},
-		"a time slice of it": {choice: GPUChoice{Mode: NamedGPUs, IDs: []string{"GPU-simulated::3"}}, onGPU: true, load: measure.UnknownLoad},
-		"one from a file":    {choice: GPUChoice{Mode: NamedGPUs, File: harness.Write(t, t.TempDir(), "gpus", "GPU 0: H100 (UUID: GPU-simulated)\n")}, onGPU: true, load: measure.Idle},
+		"the only one": {choice: GPUChoice{Mode: AutoGPUs}, onGPU: true, load: measure.Idle},
+		"a time slice of it": {
+			choice: GPUChoice{Mode: NamedGPUs, IDs: []string{"GPU-simulated::3"}},
+			onGPU:  true,
+			load:   measure.UnknownLoad,
+		},
+		"one from a file": {
+			choice: GPUChoice{
+				Mode: NamedGPUs, File: harness.Write(t, t.TempDir(), "gpus", "GPU 0: H100 (UUID: GPU-simulated)\n"),
+			},
+			onGPU: true,
+			load:  measure.Idle,
+		},
 		"not one left idle":  {choice: GPUChoice{Mode: AutoGPUs}, absent: measure.GPUNotServing, advice: "idle power"},
 		"not one of several": {choice: GPUChoice{Mode: AutoGPUs}, onGPU: true, another: true, advice: "2 GPUs"},
-		"not a missing one":  {choice: GPUChoice{Mode: NamedGPUs, IDs: []string{"5"}}, onGPU: true, absent: measure.GPUUnreadable, advice: `called "5"`},
+		"not a missing one": {
+			choice: GPUChoice{Mode: NamedGPUs, IDs: []string{"5"}},
+			onGPU:  true,
+			absent: measure.GPUUnreadable,
+			advice: `called "5"`,
+		},
 		"not another node's": {choice: GPUChoice{Mode: AllGPUs}, place: OtherHost, onGPU: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			gpu := sim.NewGPU(sim.Datacenter)
-			drivers, server := []power.Driver{gpu}, sim.NewServer(pace, nil)
+			drivers := []power.Driver{gpu}
+			server := sim.NewServer(pace, nil)
 			if c.onGPU {
 				server = sim.NewServer(pace, gpu)
 			}
@@ -267,11 +322,14 @@ func TestWhichGPUIsCharged(t *testing.T) {
 				drivers = append(drivers, sim.NewGPU(sim.Datacenter))
 			}
 			target := serve(t, server)
-			target.GPUs, target.Place = c.choice, c.place
+			target.GPUs = c.choice
+			target.Place = c.place
 			p := ready(t, target, sampled(t, drivers...), 0)
 			r := once(t.Context(), p)
 			_, advice := p.GPUs(t.Context())
-			if charged := c.load != ""; (r.RequestJoules != nil) != charged || charged && r.Load != c.load || !charged && r.EnergyAbsent != c.absent ||
+			charged := c.load != ""
+			if (r.RequestJoules != nil) != charged || charged && r.Load != c.load ||
+				!charged && r.EnergyAbsent != c.absent ||
 				!strings.Contains(advice, c.advice) || (advice == "") != (c.advice == "") || r.PromptTokens != 256 {
 				t.Errorf("%+v\nadvice: %s", r, advice)
 			}
@@ -280,10 +338,12 @@ func TestWhichGPUIsCharged(t *testing.T) {
 }
 
 func TestABusyServerGivesTheWholeCardsPowerAndItsOwnTotals(t *testing.T) {
+	t.Parallel()
 	gpu := sim.NewGPU(sim.Datacenter)
 	target := serve(t, sim.NewServer(sim.Behaviour{Prefill: 50 * time.Millisecond, Step: 20 * time.Millisecond}, gpu))
 	neighbour := target
-	neighbour.Workload.OutputTokens, target.GPUs.Mode = workload.Exactly(1e5), AutoGPUs
+	neighbour.Workload.OutputTokens = workload.Exactly(1e5)
+	target.GPUs.Mode = AutoGPUs
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -293,7 +353,8 @@ func TestABusyServerGivesTheWholeCardsPowerAndItsOwnTotals(t *testing.T) {
 	p := ready(t, target, sampled(t, gpu), 0)
 	harness.Eventually(t, "a busy result with both totals", func() bool {
 		r := once(t.Context(), p)
-		return r.Load == measure.Busy && r.AboveIdleJoules == nil && r.TokenJoules != nil && r.RequestJoules.Per(*r.TTLT) > sim.DecodeWatts*0.98 &&
+		return r.Load == measure.Busy && r.AboveIdleJoules == nil && r.TokenJoules != nil &&
+			r.RequestJoules.Per(*r.TTLT) > sim.DecodeWatts*0.98 &&
 			*r.Served.OutputTokens > 8 && r.Before.Running == 1 && r.Served.Joules != nil && *r.Served.Joules > 0
 	})
 }
@@ -301,7 +362,8 @@ func TestABusyServerGivesTheWholeCardsPowerAndItsOwnTotals(t *testing.T) {
 func TestReadingAChunkAllocatesNothing(t *testing.T) {
 	allocations := func(chunks int) float64 {
 		event := fmt.Appendf(nil, "%x\r\n%s\r\n", len(chunk(text, 1)), chunk(text, 1))
-		reply := slices.Concat([]byte("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"), slices.Repeat(event, chunks),
+		reply := slices.Concat([]byte("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"),
+			slices.Repeat(event, chunks),
 			fmt.Appendf(nil, "%x\r\n%s\r\n0\r\n\r\n", len(finish), finish))
 		target := hosted(t, func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)

@@ -64,7 +64,8 @@ func newReader(target *Target, outputTokens int, underLoad bool) *reader {
 func (r *reader) read(reply *wire.Reply) *Failure {
 	r.reply = reply
 	readErr := r.reply.Follow(r.take)
-	if r.decodeHeld(); r.refusal != nil {
+	r.decodeHeld()
+	if r.refusal != nil {
 		return r.refusal
 	}
 	if !r.closed {
@@ -88,7 +89,8 @@ func (r *reader) take(piece []byte) bool {
 	r.decodeHeld()
 	r.decode(piece, at)
 	if r.closed { // only a reply that is read to its end leaves the connection fit for another
-		r.budget, r.lastSize = maxTailBytes, 0
+		r.budget = maxTailBytes
+		r.lastSize = 0
 		return r.underLoad && r.finished && r.failure == ""
 	}
 	if r.underLoad && len(r.trace.Chunks) > 0 && !r.finished {
@@ -125,7 +127,8 @@ func (r *reader) decode(piece []byte, at time.Duration) {
 	if r.closed || r.refusal != nil {
 		return
 	}
-	hadToken, hadFinished := len(r.trace.Chunks) > 0, r.finished
+	hadToken := len(r.trace.Chunks) > 0
+	hadFinished := r.finished
 	switch err := r.feed(r.stream, piece, at); {
 	case r.budget < 0:
 		r.refusal = r.badStream("the reply is over the limit of %d MiB and %d KiB a token",

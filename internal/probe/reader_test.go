@@ -17,7 +17,8 @@ func TestDecodingInBatchesChangesNoResult(t *testing.T) {
 	tokens := slices.Repeat([]string{token}, 40)
 	for want, ending := range map[measure.Outcome][]string{
 		measure.OK: {finish, done}, measure.Truncated: nil,
-		measure.ServerError: {disguised(`data: {"error":"died"}`), token}, measure.BadStream: {disguised(`data: {]`), token},
+		measure.ServerError: {disguised(`data: {"error":"died"}`), token},
+		measure.BadStream:   {disguised(`data: {]`), token},
 	} {
 		p := ready(t, hosted(t, func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)

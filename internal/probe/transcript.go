@@ -44,27 +44,35 @@ func (t *transcript) add(e *protocol.Event, at time.Duration) {
 	// Text with a count of none shows that the counts are not running ones.
 	counted := e.Usage.Counted() && (e.Usage.Output > 0 || !hasText)
 	rose := e.Slot && !t.finished && counted && t.hasPrevious && e.Usage.Output > t.previous
-	t.previous, t.hasPrevious = e.Usage.Output, counted
+	t.previous = e.Usage.Output
+	t.hasPrevious = counted
 
 	if (hasText || rose) && e.Failure == "" {
 		if len(t.trace.Chunks) == 0 {
 			t.reasoningInFirst = e.Usage.Reasoning
 		}
-		t.trace.Chunks, t.countIsFinal = append(t.trace.Chunks, measure.Chunk{At: at, Count: e.Usage.Output}), false
+		t.trace.Chunks = append(t.trace.Chunks, measure.Chunk{At: at, Count: e.Usage.Output})
+		t.countIsFinal = false
 		if e.Answer && !t.answered && t.reasoned {
 			t.trace.FirstAnswer = at
 		}
-		t.reasoned, t.answered = t.reasoned || e.Reasoning, t.answered || e.Answer
+		t.reasoned = t.reasoned || e.Reasoning
+		t.answered = t.answered || e.Answer
 	}
 	if e.Usage.Output > 0 {
-		t.usage.Output, t.countIsFinal = e.Usage.Output, true
+		t.usage.Output = e.Usage.Output
+		t.countIsFinal = true
 	}
-	t.usage.Prompt, t.usage.Reasoning = max(t.usage.Prompt, e.Usage.Prompt), max(t.usage.Reasoning, e.Usage.Reasoning)
-	t.usage.Cached, t.usage.CachedKnown = max(t.usage.Cached, e.Usage.Cached), t.usage.CachedKnown || e.Usage.CachedKnown
+	t.usage.Prompt = max(t.usage.Prompt, e.Usage.Prompt)
+	t.usage.Reasoning = max(t.usage.Reasoning, e.Usage.Reasoning)
+	t.usage.Cached = max(t.usage.Cached, e.Usage.Cached)
+	t.usage.CachedKnown = t.usage.CachedKnown || e.Usage.CachedKnown
 	if e.Timings != (protocol.Timings{}) {
 		t.timings = e.Timings
 	}
-	t.finished, t.closed, t.failure = t.finished || e.Finished, e.Closed || e.Failure != "", e.Failure
+	t.finished = t.finished || e.Finished
+	t.closed = e.Closed || e.Failure != ""
+	t.failure = e.Failure
 }
 
 // streamed is how many tokens have come, by whichever count is higher.
@@ -80,7 +88,8 @@ func (t *transcript) complete() measure.Trace {
 	if t.countIsFinal {
 		t.trace.Counted = t.usage.Output
 		if !t.reasoned {
-			t.trace.Hidden, t.trace.HiddenInFirst = min(t.usage.Reasoning, t.usage.Output), t.reasoningInFirst
+			t.trace.Hidden = min(t.usage.Reasoning, t.usage.Output)
+			t.trace.HiddenInFirst = t.reasoningInFirst
 		}
 	}
 	return t.trace

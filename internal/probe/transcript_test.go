@@ -33,17 +33,26 @@ func TestWhichChunksBearTokens(t *testing.T) {
 		want   string
 	}{
 		"not the role or the closing usage": {
-			[]string{chunk(empty, -1), chunk(text, -1), chunk(text, -1), finish, closing(`"completion_tokens":5`)}, "2 0.25 3 - 5"},
+			[]string{chunk(empty, -1), chunk(text, -1), chunk(text, -1), finish, closing(`"completion_tokens":5`)},
+			"2 0.25 3 - 5"},
 		"a rising count without text does": {
 			[]string{chunk(empty, 0), chunk(empty, 1), chunk(text, 2), chunk(empty, 3), chunk(empty, 3)}, "2 1 4 - 3"},
-		"but not the first count of the stream":  {[]string{chunk(text, -1), chunk(text, -1), chunk(empty, 2)}, "1 1 2 - 2"},
-		"nor one after counts stuck at 0":        {[]string{chunk(text, 0), chunk(text, 0), chunk(empty, 2)}, "1 1 2 - 2"},
-		"several came at first":                  {[]string{chunk(text, 10), chunk(text, 20)}, "1 0.1 2 - 20"},
-		"a count that stopped early is no total": {[]string{chunk(text, 1), chunk(text, -1), chunk(text, -1)}, "1 1 3 - 3"},
+		"but not the first count of the stream": {
+			[]string{chunk(text, -1), chunk(text, -1), chunk(empty, 2)}, "1 1 2 - 2",
+		},
+		"nor one after counts stuck at 0": {
+			[]string{chunk(text, 0), chunk(text, 0), chunk(empty, 2)}, "1 1 2 - 2",
+		},
+		"several came at first": {[]string{chunk(text, 10), chunk(text, 20)}, "1 0.1 2 - 20"},
+		"a count that stopped early is no total": {
+			[]string{chunk(text, 1), chunk(text, -1), chunk(text, -1)}, "1 1 3 - 3",
+		},
 		"reasoning comes before the answer": {
-			[]string{chunk(thought, -1), chunk(thought, -1), chunk(text, -1), closing(`"completion_tokens":3,"reasoning_tokens":2`)}, "1 1 3 3 3"},
+			[]string{chunk(thought, -1), chunk(thought, -1), chunk(text, -1),
+				closing(`"completion_tokens":3,"reasoning_tokens":2`)}, "1 1 3 3 3"},
 		"hidden reasoning is no decode step": {
-			[]string{chunk(text, -1), chunk(text, -1), closing(`"completion_tokens":50,"reasoning_tokens":48`)}, "1 1 2 - 50"},
+			[]string{chunk(text, -1), chunk(text, -1), closing(`"completion_tokens":50,"reasoning_tokens":48`)},
+			"1 1 2 - 50"},
 	} {
 		var heard transcript
 		stream := protocol.OpenAIChat.NewStream()

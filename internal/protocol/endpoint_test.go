@@ -33,13 +33,19 @@ func TestURLsAsPeopleTypeThem(t *testing.T) {
 		{"h/p/api/chat", nil, "http://h/p/api/chat"},
 		{"h?key=k", Gemini, "http://h/v1beta/models/m:streamGenerateContent?alt=sse&key=k"},
 		{"h/v1/models/g:generateContent", nil, "http://h/v1/models/g:streamGenerateContent?alt=sse"},
-		{"https://r.example/openai/deployments/d?api-version=1", nil, "https://r.example/openai/deployments/d/chat/completions?api-version=1"},
+		{
+			"https://r.example/openai/deployments/d?api-version=1",
+			nil,
+			"https://r.example/openai/deployments/d/chat/completions?api-version=1",
+		},
 	} {
 		if e, err := ParseEndpoint(c.typed, c.api); err != nil || e.Generate(cmp.Or(e.Model, "m")).String() != c.want {
 			t.Errorf("%q: %v, %v; want %s", c.typed, e.Generate("m"), err, c.want)
 		}
 	}
-	for _, typed := range []string{"", "ftp://h", "http://user:hunter2@", "http://u:hunter2@h:port", "h:99999", "h/v1/messages"} {
+	for _, typed := range []string{
+		"", "ftp://h", "http://user:hunter2@", "http://u:hunter2@h:port", "h:99999", "h/v1/messages",
+	} {
 		if _, err := ParseEndpoint(typed, OpenAIChat); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: %v", typed, err)
 		}
@@ -57,7 +63,9 @@ func FuzzEndpoint(f *testing.F) {
 
 func TestKeysGoInEachAPIsHeader(t *testing.T) {
 	for typed, want := range map[string][2]string{
-		"h": {"Authorization", "Bearer k"}, "h/v1/messages": {"x-api-key", "k"}, "h/models/m:generateContent": {"x-goog-api-key", "k"},
+		"h":                                    {"Authorization", "Bearer k"},
+		"h/v1/messages":                        {"x-api-key", "k"},
+		"h/models/m:generateContent":           {"x-goog-api-key", "k"},
 		"h/openai/deployments/d?api-version=1": {"api-key", "k"}, "r.openai.azure.com/openai/v1": {"api-key", "k"},
 	} {
 		if e, _ := ParseEndpoint(typed, nil); e.KeyHeader("k", "").Get(want[0]) != want[1] {
@@ -75,10 +83,16 @@ func TestRetryAfterInItsSeveralForms(t *testing.T) {
 	}{
 		{http.Header{"Retry-After": {"7"}}, "", 7 * time.Second},
 		{http.Header{"Retry-After": {"7"}, "Retry-After-Ms": {"1500"}}, "", 1500 * time.Millisecond},
-		{http.Header{"Retry-After": {"Thu, 01 Jan 2026 05:01:00 GMT"}, "Date": {"Thu, 01 Jan 2026 05:00:00 GMT"}}, "", time.Minute},
+		{
+			http.Header{"Retry-After": {"Thu, 01 Jan 2026 05:01:00 GMT"}, "Date": {"Thu, 01 Jan 2026 05:00:00 GMT"}},
+			"", time.Minute,
+		},
 		{http.Header{"Retry-After": {"1e30"}}, "", MaxRetryAfter},
 		{http.Header{"Retry-After": {"-5"}}, "", 0},
-		{http.Header{"X-Ratelimit-Reset-Tokens": {"6m0s"}, "X-Ratelimit-Remaining-Tokens": {"90"}, "X-Ratelimit-Reset-Requests": {"2s"}}, "", 2 * time.Second},
+		{
+			http.Header{"X-Ratelimit-Reset-Tokens": {"6m0s"}, "X-Ratelimit-Remaining-Tokens": {"90"},
+				"X-Ratelimit-Reset-Requests": {"2s"}}, "", 2 * time.Second,
+		},
 		{http.Header{"Anthropic-Ratelimit-Tokens-Reset": {"2026-01-01T00:00:09Z"}}, "", 9 * time.Second},
 		{nil, `[{"error":{"details":[{},{"retryDelay":"31s"}]}}]`, 31 * time.Second},
 	} {

@@ -86,20 +86,24 @@ func (f *framer) rest() (frame, bool) {
 
 func (f *framer) nextLine() (line []byte, complete bool) {
 	if f.afterCR && len(f.input) > 0 {
-		f.input, f.afterCR = bytes.TrimPrefix(f.input, []byte("\n")), false
+		f.input = bytes.TrimPrefix(f.input, []byte("\n"))
+		f.afterCR = false
 	}
 	end := bytes.IndexByte(f.input, '\n')
 	if end < 0 {
 		end = len(f.input)
 	}
 	if cr := bytes.IndexByte(f.input[:end], '\r'); cr >= 0 {
-		end, f.afterCR = cr, true
+		end = cr
+		f.afterCR = true
 	}
 	if end == len(f.input) {
-		f.partial, f.input = append(f.partial, f.input...), nil
+		f.partial = append(f.partial, f.input...)
+		f.input = nil
 		return nil, false
 	}
-	line, f.input = f.input[:end], f.input[end+1:]
+	line = f.input[:end]
+	f.input = f.input[end+1:]
 	if len(f.partial) > 0 {
 		line = append(f.partial, line...)
 		f.partial = line[:0]
@@ -109,15 +113,19 @@ func (f *framer) nextLine() (line []byte, complete bool) {
 
 func (f *framer) take(line []byte) (frame, bool) {
 	if !f.begun {
-		line, f.begun = bytes.TrimPrefix(line, []byte("\ufeff")), true
+		line = bytes.TrimPrefix(line, []byte("\ufeff"))
+		f.begun = true
 	}
 	if f.jsonLines {
 		line = bytes.TrimSpace(line)
 		return frame{data: line}, len(line) > 0
 	}
 	if len(line) == 0 {
-		event, ok := frame{bytes.TrimSpace(f.data), f.isError}, f.hasData
-		f.data, f.hasData, f.isError = f.data[:0], false, false
+		event := frame{bytes.TrimSpace(f.data), f.isError}
+		ok := f.hasData
+		f.data = f.data[:0]
+		f.hasData = false
+		f.isError = false
 		return event, ok && (len(event.data) > 0 || event.isError)
 	}
 	field, value, _ := bytes.Cut(line, []byte(":"))
@@ -126,7 +134,8 @@ func (f *framer) take(line []byte) (frame, bool) {
 		f.isError = true
 		fallthrough
 	case "data":
-		f.data, f.hasData = append(append(f.data, value...), '\n'), true
+		f.data = append(append(f.data, value...), '\n')
+		f.hasData = true
 	case "event":
 		f.isError = string(bytes.TrimSpace(value)) == "error"
 	case "", "id", "retry":

@@ -94,7 +94,8 @@ func decodeCandidate(s *scanner, e *Event) {
 }
 
 func decodePart(s *scanner, e *Event) {
-	filled, thought := false, false
+	filled := false
+	thought := false
 	for key := range s.fields {
 		switch string(key) {
 		case "text", "functionCall":

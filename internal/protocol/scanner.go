@@ -22,7 +22,8 @@ type scanner struct {
 
 func (s *scanner) reset(data []byte) {
 	s.decoder.ResetBytes(data)
-	s.err, s.pending = nil, true
+	s.err = nil
+	s.pending = true
 	if tooDeep(data) {
 		s.err = fmt.Errorf("nested deeper than the limit of %d", MaxJSONDepth)
 	} else if !s.is(jx.Object) {
@@ -128,7 +129,8 @@ func (s *scanner) count() int {
 // cached reads a count of cached tokens into the usage.
 func (s *scanner) cached(u *Usage) {
 	if s.is(jx.Number) {
-		u.Cached, u.CachedKnown = s.count(), true
+		u.Cached = s.count()
+		u.CachedKnown = true
 	}
 }
 
@@ -146,7 +148,8 @@ func tooDeep(data []byte) bool {
 	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxJSONDepth {
 		return false
 	}
-	depth, quoted := 0, false
+	depth := 0
+	quoted := false
 	for i := 0; i < len(data) && depth <= MaxJSONDepth; i++ {
 		switch c := data[i]; {
 		case c == '\\':

@@ -13,29 +13,84 @@ var streams = []struct {
 	text string
 	want []Event
 }{
-	{"chat", OpenAIChat, "\ufeff: ping\n\n" + `data:{"choices":[{"delta":{"role":"assistant","content":null,"tool_calls":[ ]}}],"usage":null}` + "\r\n\r\n" +
-		`data: {"choices":[{"delta":{"reasoning_content":"\n"}}]}` + "\r\r" + "data: {\"choices\":\ndata: [{\"delta\":{\"content\":\"é\"},\"finish_reason\":\"length\"}]}\n\n" +
-		`data: {"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":2.0,"prompt_tokens_details":{"cached_tokens":0},"reasoning_tokens":1}}` + "\n\ndata: [DONE]",
-		[]Event{{Slot: true}, {Slot: true, Reasoning: true}, {Slot: true, Answer: true, Finished: true}, {Usage: Usage{Prompt: 9, Output: 2, Reasoning: 1, CachedKnown: true}}, {Closed: true}}},
-	{"llama.cpp's timings", OpenAICompletions, `data: {"choices":[{"text":"a","finish_reason":""}],"timings":{"cache_n":4,"prompt_n":6,"predicted_n":1,"prompt_ms":250,"predicted_ms":500}}` + "\n\n",
-		[]Event{{Slot: true, Answer: true, Usage: Usage{Prompt: 10, Output: 1, Cached: 4, CachedKnown: true}, Timings: Timings{Prefill: 0.25, Decode: 0.5}}}},
-	{"vLLM's timings", OpenAIChat, `data: {"metrics":{"queue_time_ms":1500,"time_to_first_token_ms":250,"generation_time_ms":null}}` + "\n\n",
+	{"chat", OpenAIChat,
+		"\ufeff: ping\n\n" + `data:{"choices":[{"delta":{"role":"assistant","content":null,"tool_calls":[ ]}}],` +
+			`"usage":null}` + "\r\n\r\n" +
+			`data: {"choices":[{"delta":{"reasoning_content":"\n"}}]}` + "\r\r" +
+			"data: {\"choices\":\ndata: [{\"delta\":{\"content\":\"é\"},\"finish_reason\":\"length\"}]}\n\n" +
+			`data: {"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":2.0,` +
+			`"prompt_tokens_details":{"cached_tokens":0},"reasoning_tokens":1}}` + "\n\ndata: [DONE]",
+		[]Event{
+			{Slot: true},
+			{Slot: true, Reasoning: true},
+			{Slot: true, Answer: true, Finished: true},
+			{Usage: Usage{Prompt: 9, Output: 2, Reasoning: 1, CachedKnown: true}},
+			{Closed: true},
+		}},
+	{"llama.cpp's timings", OpenAICompletions,
+		`data: {"choices":[{"text":"a","finish_reason":""}],"timings":{"cache_n":4,"prompt_n":6,"predicted_n":1,` +
+			`"prompt_ms":250,"predicted_ms":500}}` + "\n\n",
+		[]Event{
+			{
+				Slot:    true,
+				Answer:  true,
+				Usage:   Usage{Prompt: 10, Output: 1, Cached: 4, CachedKnown: true},
+				Timings: Timings{Prefill: 0.25, Decode: 0.5},
+			},
+		}},
+	{"vLLM's timings", OpenAIChat,
+		`data: {"metrics":{"queue_time_ms":1500,"time_to_first_token_ms":250,"generation_time_ms":null}}` + "\n\n",
 		[]Event{{Timings: Timings{Queue: 1.5, Prefill: 0.25}}}},
-	{"errors", OpenAIChat, "data: {\"error\":{\"message\":\"a\",\"code\":7}}\n\ndata: {\"error\":\"b\"}\n\ndata: {\"object\":\"error\",\"message\":\"c\"}\n\nerror: {\"message\":\"d\"}\n\ndata: {\"error\":null}\n\n",
+	{"errors", OpenAIChat,
+		"data: {\"error\":{\"message\":\"a\",\"code\":7}}\n\ndata: {\"error\":\"b\"}\n\ndata: " +
+			"{\"object\":\"error\",\"message\":\"c\"}\n\nerror: {\"message\":\"d\"}\n\ndata: {\"error\":null}\n\n",
 		[]Event{{Failure: "a"}, {Failure: "b"}, {Failure: "c"}, {Failure: "error event: d"}, {}}},
-	{"responses", OpenAIResponses, `data: {"type":"response.reasoning_summary_text.delta","delta":"a"}` + "\n\n" + `data: {"delta":"b","type":"response.output_text.delta"}` + "\n\n" +
-		`data: {"type":"response.output_text.done","text":"b"}` + "\n\n" + `data: {"type":"response.failed","response":{"error":{"message":"no"}}}` + "\n\n" +
-		`data: {"type":"response.incomplete","response":{"error":null,"usage":{"input_tokens":5,"output_tokens":20,"output_tokens_details":{"reasoning_tokens":8}}}}` + "\n\n",
-		[]Event{{Reasoning: true}, {Answer: true}, {}, {Failure: "no"}, {Finished: true, Closed: true, Usage: Usage{Prompt: 5, Output: 20, Reasoning: 8}}}},
-	{"ollama", Ollama, `{"message":{"content":"","thinking":"a"},"done":false}` + "\n\n" + `{"message":{"content":""},"done":true,"eval_count":3,"prompt_eval_count":7,"load_duration":2000000000,` +
-		`"prompt_eval_duration":500000000,"eval_duration":3000000000}`,
-		[]Event{{Reasoning: true}, {Finished: true, Closed: true, Timings: Timings{Load: 2, Prefill: 0.5, Decode: 3}, Usage: Usage{Prompt: 7, Output: 3}}}},
-	{"anthropic", Anthropic, `data: {"type":"message_start","message":{"usage":{"input_tokens":2,"cache_read_input_tokens":5,"cache_creation_input_tokens":1,"output_tokens":1}}}` + "\n\n" +
-		`data: {"type":"content_block_delta","delta":{"type":"signature_delta","signature":"x"}}` + "\n\n" + `data: {"type":"content_block_delta","delta":{"type":"text_delta","text":"x"}}` + "\n\n" +
-		`data: {"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":4}}` + "\n\nevent: message_stop\n" + `data: {"type":"message_stop"}` + "\n\n",
-		[]Event{{Usage: Usage{Prompt: 8, Cached: 5, CachedKnown: true}}, {}, {Answer: true}, {Finished: true, Usage: Usage{Output: 4}}, {Closed: true}}},
-	{"gemini, and its error outside any event", Gemini, `data: {"candidates":[{"content":{"parts":[{"text":"a","thought":true}]}}],"usageMetadata":{"candidatesTokenCount":2,"thoughtsTokenCount":3}}` +
-		"\r\n\r\n{\n  \"error\": {\n    \"message\": \"overloaded\"\n  }\n}\n",
+	{"responses", OpenAIResponses,
+		`data: {"type":"response.reasoning_summary_text.delta","delta":"a"}` + "\n\n" +
+			`data: {"delta":"b","type":"response.output_text.delta"}` + "\n\n" +
+			`data: {"type":"response.output_text.done","text":"b"}` + "\n\n" +
+			`data: {"type":"response.failed","response":{"error":{"message":"no"}}}` + "\n\n" +
+			`data: {"type":"response.incomplete","response":{"error":null,"usage":{"input_tokens":5,` +
+			`"output_tokens":20,` +
+			`"output_tokens_details":{"reasoning_tokens":8}}}}` + "\n\n",
+		[]Event{
+			{Reasoning: true},
+			{Answer: true},
+			{},
+			{Failure: "no"},
+			{Finished: true, Closed: true, Usage: Usage{Prompt: 5, Output: 20, Reasoning: 8}},
+		}},
+	{"ollama", Ollama,
+		`{"message":{"content":"","thinking":"a"},"done":false}` + "\n\n" +
+			`{"message":{"content":""},"done":true,"eval_count":3,"prompt_eval_count":7,"load_duration":2000000000,` +
+			`"prompt_eval_duration":500000000,"eval_duration":3000000000}`,
+		[]Event{
+			{Reasoning: true},
+			{
+				Finished: true,
+				Closed:   true,
+				Timings:  Timings{Load: 2, Prefill: 0.5, Decode: 3},
+				Usage:    Usage{Prompt: 7, Output: 3},
+			},
+		}},
+	{"anthropic", Anthropic,
+		`data: {"type":"message_start","message":{"usage":{"input_tokens":2,"cache_read_input_tokens":5,` +
+			`"cache_creation_input_tokens":1,"output_tokens":1}}}` + "\n\n" +
+			`data: {"type":"content_block_delta","delta":{"type":"signature_delta","signature":"x"}}` + "\n\n" +
+			`data: {"type":"content_block_delta","delta":{"type":"text_delta","text":"x"}}` + "\n\n" +
+			`data: {"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":4}}` +
+			"\n\nevent: message_stop\n" + `data: {"type":"message_stop"}` + "\n\n",
+		[]Event{
+			{Usage: Usage{Prompt: 8, Cached: 5, CachedKnown: true}},
+			{},
+			{Answer: true},
+			{Finished: true, Usage: Usage{Output: 4}},
+			{Closed: true},
+		}},
+	{"gemini, and its error outside any event", Gemini,
+		`data: {"candidates":[{"content":{"parts":[{"text":"a","thought":true}]}}],` +
+			`"usageMetadata":{"candidatesTokenCount":2,"thoughtsTokenCount":3}}` +
+			"\r\n\r\n{\n  \"error\": {\n    \"message\": \"overloaded\"\n  }\n}\n",
 		[]Event{{Slot: true, Reasoning: true, Usage: Usage{Output: 5, Reasoning: 3}}, {Failure: "overloaded"}}},
 }
 
@@ -72,7 +127,8 @@ func TestStreams(t *testing.T) {
 
 func TestBadInputIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"data: {\"choices\":[}\n\n": "malformed", "data: hello\n\n": "not a JSON object", "data: {} {}\n\n": "more than one",
+		"data: {\"choices\":[}\n\n": "malformed", "data: hello\n\n": "not a JSON object",
+		"data: {} {}\n\n": "more than one",
 		"data: {\"a\":" + strings.Repeat("[", 1<<20) + "\n\n": "deeper than the limit",
 		"data: " + strings.Repeat("x", MaxEventBytes+1):       "over the limit",
 		strings.Repeat("data: xxxxxxxxxxxxxxxx\n", 1<<18):     "over the limit",

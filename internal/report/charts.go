@@ -61,9 +61,13 @@ func distributions(run *runfile.Run) section {
 	var names []string
 	var samples []*runfile.Sample
 	for name, sample := range run.Samples() {
-		names, samples = append(names, name), append(samples, sample)
+		names = append(names, name)
+		samples = append(samples, sample)
 	}
-	s, shown := section{Title: "Distributions", Caption: "The latency that each share of the successful requests stayed under."}, min(len(samples), chart.Colours)
+	s := section{
+		Title: "Distributions", Caption: "The latency that each share of the successful requests stayed under.",
+	}
+	shown := min(len(samples), chart.Colours)
 	for _, phase := range runfile.Phases {
 		p := chart.Plot{
 			Title: phase.Latency.Label, Y: chart.Axis{Format: tickSeconds},
@@ -74,7 +78,8 @@ func distributions(run *runfile.Run) section {
 		}
 		for colour := range shown {
 			at := colour * (len(samples) - 1) / max(1, shown-1)
-			curve, values := chart.Series{Name: names[at], Colour: colour}, slices.Sorted(slices.Values(analysis.Latencies(samples[at], phase)))
+			curve := chart.Series{Name: names[at], Colour: colour}
+			values := slices.Sorted(slices.Values(analysis.Latencies(samples[at], phase)))
 			for step := 0; step <= steps && len(values) > 0; step++ {
 				q := float64(step) / steps
 				curve.Points = append(curve.Points, chart.Point{X: q, Y: measure.Quantile(values, q)})

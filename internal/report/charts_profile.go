@@ -34,7 +34,9 @@ func profileSections(run *runfile.Run) []section {
 		return nil
 	}
 	plot := func(title string, format func(float64) string, y func(*runfile.Row) *float64) chart.Plot {
-		p := chart.Plot{Title: title, X: axisThrough(varying[0].label, varying[0].values), Y: chart.Axis{Format: format}}
+		p := chart.Plot{
+			Title: title, X: axisThrough(varying[0].label, varying[0].values), Y: chart.Axis{Format: format},
+		}
 		for i := range run.Rows {
 			var parts []string
 			for _, d := range varying[1:] {
@@ -44,7 +46,9 @@ func profileSections(run *runfile.Run) []section {
 			at := slices.IndexFunc(p.Series, func(s chart.Series) bool { return s.Name == name })
 			if at < 0 {
 				at = len(p.Series)
-				p.Series = append(p.Series, chart.Series{Name: name, Marks: true, Colour: at % chart.Colours, Faint: at >= chart.Colours})
+				p.Series = append(p.Series, chart.Series{
+					Name: name, Marks: true, Colour: at % chart.Colours, Faint: at >= chart.Colours,
+				})
 			}
 			if value := y(&run.Rows[i]); value != nil {
 				p.Series[at].Points = append(p.Series[at].Points, chart.Point{X: varying[0].values[i], Y: *value})
@@ -52,10 +56,15 @@ func profileSections(run *runfile.Run) []section {
 		}
 		return p
 	}
-	latency, energy := section{Title: "Mean latency"}, section{Title: "Energy per batch", Caption: "All that the GPUs drew, idle draw included."}
+	latency := section{Title: "Mean latency"}
+	energy := section{Title: "Energy per batch", Caption: "All that the GPUs drew, idle draw included."}
 	for _, phase := range runfile.Phases {
-		latency.add(plot(phase.Latency.Label, tickSeconds, func(r *runfile.Row) *float64 { return mean.value(phase.Of(&r.Sample)) }))
-		energy.add(plot(phase.Energy.Label, tickJoules, func(r *runfile.Row) *float64 { return (*float64)(phase.Joules(r)) }))
+		latency.add(plot(phase.Latency.Label, tickSeconds, func(r *runfile.Row) *float64 {
+			return mean.value(phase.Of(&r.Sample))
+		}))
+		energy.add(plot(phase.Energy.Label, tickJoules, func(r *runfile.Row) *float64 {
+			return (*float64)(phase.Joules(r))
+		}))
 	}
 	return []section{latency, energy}
 }

@@ -26,16 +26,26 @@ func sweepSections(run *runfile.Run) []section {
 		return chart.Plot{Title: title, X: byLevel, Y: y, Series: series}
 	}
 
-	frontier := section{Title: "Latency against throughput", Caption: "Each mark is one level, labelled with its " + levelHeading(run) + "."}
+	frontier := section{
+		Title:   "Latency against throughput",
+		Caption: "Each mark is one level, labelled with its " + levelHeading(run) + ".",
+	}
 	for _, phase := range runfile.Phases {
-		p := chart.Plot{Title: phase.Latency.Label, X: chart.Axis{Label: "output tokens a second", Format: tickNumber}, Y: chart.Axis{Format: tickSeconds}}
+		p := chart.Plot{
+			Title: phase.Latency.Label,
+			X:     chart.Axis{Label: "output tokens a second", Format: tickNumber},
+			Y:     chart.Axis{Format: tickSeconds},
+		}
 		p.Limit, p.LimitLabel = threshold(run.Settings.SLO, phase.Latency)
-		typical, tail := chart.Series{Name: "p50", Marks: true, Faint: true, Colour: 5}, chart.Series{Name: "p99", Marks: true}
+		typical := chart.Series{Name: "p50", Marks: true, Faint: true, Colour: 5}
+		tail := chart.Series{Name: "p99", Marks: true}
 		for i := range run.Levels {
 			if l := &run.Levels[i]; phase.Of(&l.Sample) != nil {
 				s := phase.Of(&l.Sample)
 				typical.Points = append(typical.Points, chart.Point{X: l.TokensPerSecond, Y: s.P50})
-				tail.Points = append(tail.Points, chart.Point{X: l.TokensPerSecond, Y: s.P99, Label: fmt.Sprint(l.Amount())})
+				tail.Points = append(tail.Points, chart.Point{
+					X: l.TokensPerSecond, Y: s.P99, Label: fmt.Sprint(l.Amount()),
+				})
 			}
 		}
 		p.Series = []chart.Series{typical, tail}

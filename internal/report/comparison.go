@@ -36,7 +36,8 @@ func DescribeComparison(baselineFile string, baseline *runfile.Run, others []ana
 				at := slices.IndexFunc(t.Rows, func(row []string) bool { return row[0] == c.Figure })
 				if at < 0 {
 					at = len(t.Rows)
-					t.Rows = append(t.Rows, append([]string{c.Figure, inUnit(c.Before, c.Unit)}, slices.Repeat([]string{unknown, "", "", ""}, len(others))...))
+					blanks := slices.Repeat([]string{unknown, "", "", ""}, len(others))
+					t.Rows = append(t.Rows, append([]string{c.Figure, inUnit(c.Before, c.Unit)}, blanks...))
 				}
 				copy(t.Rows[at][2+4*i:], []string{inUnit(c.After, c.Unit), signed(c.Change), interval(&c), verdict(&c)})
 			}

@@ -15,10 +15,12 @@ type csvLine struct{ names, cells []string }
 
 // text defuses what a spreadsheet would run as a formula.
 func (r *csvLine) text(name, value string) {
-	if value = printable(value); strings.IndexAny(strings.TrimSpace(value), "=+-@") == 0 {
+	value = printable(value)
+	if strings.IndexAny(strings.TrimSpace(value), "=+-@") == 0 {
 		value = "'" + value
 	}
-	r.names, r.cells = append(r.names, name), append(r.cells, value)
+	r.names = append(r.names, name)
+	r.cells = append(r.cells, value)
 }
 
 // figure leaves an unknown cell empty.
@@ -27,7 +29,8 @@ func figure[T ~float64 | ~int](r *csvLine, name string, value *T) {
 	if value != nil {
 		cell = strconv.FormatFloat(float64(*value), 'f', -1, 64)
 	}
-	r.names, r.cells = append(r.names, name), append(r.cells, cell)
+	r.names = append(r.names, name)
+	r.cells = append(r.cells, cell)
 }
 
 func nonzero[T float64 | int](value T) *T {
@@ -55,7 +58,8 @@ func (r *csvLine) sample(s *runfile.Sample) {
 }
 
 func writeLines(w io.Writer, lines func(yield func(*csvLine))) error {
-	out, first := csv.NewWriter(w), true
+	out := csv.NewWriter(w)
+	first := true
 	lines(func(r *csvLine) {
 		if first {
 			first = false
@@ -71,7 +75,8 @@ func writeLines(w io.Writer, lines func(yield func(*csvLine))) error {
 func CSV(w io.Writer, run *runfile.Run) error {
 	return writeLines(w, func(yield func(*csvLine)) {
 		for i := range run.Rows {
-			row, r := &run.Rows[i], &csvLine{}
+			row := &run.Rows[i]
+			r := &csvLine{}
 			r.text("model", run.Server.Model)
 			figure(r, "prompt_tokens", nonzero(row.PromptTokens))
 			figure(r, "output_tokens", &row.OutputTokens)

@@ -112,7 +112,8 @@ func (t *Table) text(out *strings.Builder) {
 		}
 	}
 	for from := 1; from < len(widths); {
-		to, used := from+1, gap+widths[0]+gap+widths[from]
+		to := from + 1
+		used := gap + widths[0] + gap + widths[from]
 		for ; to < len(widths) && used+gap+widths[to] <= width; to++ {
 			used += gap + widths[to]
 		}
@@ -123,14 +124,16 @@ func (t *Table) text(out *strings.Builder) {
 			}
 			out.WriteString(strings.TrimRight(text, " ") + "\n")
 		}
-		if from = to; from < len(widths) {
+		from = to
+		if from < len(widths) {
 			out.WriteByte('\n')
 		}
 	}
 }
 
 var markdownEscapes = strings.NewReplacer(
-	`\`, `\\`, "|", `\|`, "*", `\*`, "_", `\_`, "`", "\\`", "[", `\[`, "]", `\]`, "<", "&lt;", ">", "&gt;", "&", "&amp;", "~", `\~`, "#", `\#`)
+	`\`, `\\`, "|", `\|`, "*", `\*`, "_", `\_`, "`", "\\`", "[", `\[`, "]", `\]`, "<", "&lt;", ">", "&gt;", "&",
+	"&amp;", "~", `\~`, "#", `\#`)
 
 // Markdown writes the document in GitHub's dialect.
 func (d *Document) Markdown(w io.Writer) error {
@@ -149,7 +152,8 @@ func (d *Document) Markdown(w io.Writer) error {
 			for _, cell := range line {
 				out.WriteString("| " + escape(cell) + " ")
 			}
-			if out.WriteString("|\n"); i == 0 {
+			out.WriteString("|\n")
+			if i == 0 {
 				out.WriteString("|---|" + strings.Repeat("--:|", len(line)-1) + "\n")
 			}
 		}

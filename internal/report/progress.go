@@ -33,8 +33,10 @@ func (p *Progress) Show(stage string, done float64) {
 	}
 	if changed || p.bar == nil {
 		p.Clear()
-		p.bar = progressbar.NewOptions(progressSteps, progressbar.OptionSetWriter(p.Out), progressbar.OptionSetDescription(stage),
-			progressbar.OptionSetWidth(30), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true))
+		p.bar = progressbar.NewOptions(progressSteps, progressbar.OptionSetWriter(p.Out),
+			progressbar.OptionSetDescription(stage),
+			progressbar.OptionSetWidth(30), progressbar.OptionThrottle(100*time.Millisecond),
+			progressbar.OptionSetRenderBlankState(true))
 	}
 	_ = p.bar.Set(min(int(done*progressSteps), progressSteps-1)) // a full bar would stay on the screen
 }

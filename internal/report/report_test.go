@@ -34,13 +34,16 @@ func TestTablesFitATerminal(t *testing.T) {
 	for i, run := range fixtures(t) {
 		comparison, err := analysis.Compare(run, run)
 		harness.Must(t, err)
-		text := render(t, Describe(run).Text) + render(t, DescribeComparison("a", run, slices.Repeat([]analysis.Comparison{comparison}, 4)).Text)
+		text := render(t, Describe(run).Text) +
+			render(t, DescribeComparison("a", run, slices.Repeat([]analysis.Comparison{comparison}, 4)).Text)
 		for line := range strings.SplitSeq(text, "\n") {
 			if utf8.RuneCountInString(line) > width {
 				t.Errorf("too wide: %s", line)
 			}
 		}
-		harness.Contains(t, text, [][]string{{"J/prompt", "Energy per sequence", "+0.0%"}, {"Best goodput", "p99  samples\n", "J/good token", "slo:\n  objective: 0.99\n"}}[i]...)
+		harness.Contains(t, text,
+			[][]string{{"J/prompt", "Energy per sequence", "+0.0%"},
+				{"Best goodput", "p99  samples\n", "J/good token", "slo:\n  objective: 0.99\n"}}[i]...)
 	}
 }
 
@@ -48,13 +51,17 @@ func TestAServersTextStaysText(t *testing.T) {
 	for _, run := range fixtures(t) {
 		run.Server.Model = "=cmd|<script>\x1b[2J"
 		page := render(t, func(w io.Writer) error { return HTML(w, run) })
-		if markdown := render(t, Describe(run).Markdown); strings.Contains(render(t, Describe(run).Text)+markdown, "\x1b") || strings.Contains(markdown+page, "<script") {
+		markdown := render(t, Describe(run).Markdown)
+		if strings.Contains(render(t, Describe(run).Text)+markdown, "\x1b") ||
+			strings.Contains(markdown+page, "<script") {
 			t.Errorf("%s: markup or an escape got through", run.Kind)
 		}
-		if strings.Count(page, "<figure") < 8 || strings.Contains(page, "NaN") || strings.Contains(page, "src=") || strings.Contains(page, "href=") {
+		if strings.Count(page, "<figure") < 8 || strings.Contains(page, "NaN") || strings.Contains(page, "src=") ||
+			strings.Contains(page, "href=") {
 			t.Errorf("%s: the page lacks charts, or needs another file", run.Kind)
 		}
-		records, err := csv.NewReader(strings.NewReader(render(t, func(w io.Writer) error { return CSV(w, run) }))).ReadAll()
+		records, err := csv.NewReader(strings.NewReader(render(t,
+			func(w io.Writer) error { return CSV(w, run) }))).ReadAll()
 		if err != nil || len(records) != 1+len(run.Rows)+len(run.Levels) || !strings.HasPrefix(records[1][0], "'=cmd") {
 			t.Errorf("%v, %v", records, err)
 		}
@@ -70,7 +77,8 @@ func TestAnUnknownFigureIsAnEmptyCell(t *testing.T) {
 	}
 }
 
-// FuzzAnEditedRun changes one value of a saved run, or all that share its key: the run is refused, or every report of it is written.
+// FuzzAnEditedRun changes one value of a saved run, or all that share its key: the run is refused, or every report of
+// it is written.
 func FuzzAnEditedRun(f *testing.F) {
 	for at, value := range []string{"0", "-1", "null", "1e308", "1e-320", "[]", "{}", `""`} {
 		f.Add(at%2 == 0, uint16(7*at+20), value, at%3 == 0)
@@ -97,7 +105,9 @@ func FuzzAnEditedRun(f *testing.F) {
 		if err != nil {
 			return
 		}
-		harness.Must(t, errors.Join(Describe(run).Text(io.Discard), CSV(io.Discard, run), RequestsCSV(io.Discard, run), HTML(io.Discard, run)))
+		harness.Must(t,
+			errors.Join(Describe(run).Text(io.Discard), CSV(io.Discard, run), RequestsCSV(io.Discard, run),
+				HTML(io.Discard, run)))
 		for _, other := range intact {
 			if comparison, err := analysis.Compare(run, other); err == nil {
 				comparison.Gate(0.1)

@@ -48,14 +48,16 @@ func describeWorkload(run *runfile.Run) string {
 	if s.PromptsDigest != "" {
 		text = "prompts from a file"
 	}
-	if text += ", " + s.OutputTokens + " out"; s.PrefixCache == "hit" {
+	text += ", " + s.OutputTokens + " out"
+	if s.PrefixCache == "hit" {
 		text += ", from the prefix cache"
 	}
 	if run.Kind == runfile.Profile {
 		return text + fmt.Sprintf("; runs: %d for TTFT, %d for TPOT, %d for TTLT",
 			s.Runs.TTFT, s.Runs.TPOT, s.Runs.TTLT)
 	}
-	if text += "; " + measure.Trim(measure.FormatSeconds(s.DurationSeconds)) + " a level"; s.Arrivals != "" {
+	text += "; " + measure.Trim(measure.FormatSeconds(s.DurationSeconds)) + " a level"
+	if s.Arrivals != "" {
 		text += ", " + s.Arrivals + " arrivals"
 	}
 	return text
@@ -67,7 +69,8 @@ func warn(d *Document, run *runfile.Run) {
 		d.Warnings = append(d.Warnings, "the run was cut short; this is what had finished")
 	}
 	var texts []string
-	places, all := map[string][]string{}, 0
+	places := map[string][]string{}
+	all := 0
 	say := func(name, text string) {
 		if places[text] == nil {
 			texts = append(texts, text)

@@ -37,27 +37,35 @@ func describeSweep(d *Document, run *runfile.Run) {
 		t := Table{Title: title, Columns: append([]string{levelHeading(run)}, columns...)}
 		for i := range run.Levels {
 			l := &run.Levels[i]
-			if t.Rows = append(t.Rows, append([]string{fmt.Sprint(l.Amount())}, cells(l)...)); run.Best != nil && l.Name() == run.Best.Name() {
+			t.Rows = append(t.Rows, append([]string{fmt.Sprint(l.Amount())}, cells(l)...))
+			if run.Best != nil && l.Name() == run.Best.Name() {
 				t.Marked = i + 1
 			}
 		}
 		d.add(t, 1)
 	}
-	table("Throughput", []string{"requests/s", "tokens/s", "per user", "per GPU", "good tokens/s", "met SLO", "failures"}, func(l *runfile.Level) []string {
-		return []string{
-			number(&l.RequestsPerSecond), number(&l.TokensPerSecond), number(l.TokensPerUser), number(l.TokensPerGPU),
-			number(&l.GoodTokensPerSecond), measure.Show(l.MetShare, percent), describeFailures(&l.Sample),
-		}
-	})
+	table("Throughput",
+		[]string{"requests/s", "tokens/s", "per user", "per GPU", "good tokens/s", "met SLO",
+			"failures"}, func(l *runfile.Level) []string {
+			return []string{
+				number(&l.RequestsPerSecond), number(&l.TokensPerSecond), number(l.TokensPerUser),
+				number(l.TokensPerGPU),
+				number(&l.GoodTokensPerSecond), measure.Show(l.MetShare, percent), describeFailures(&l.Sample),
+			}
+		})
 	quantiles := func(summaries ...*measure.Summary) (cells []string) {
 		for _, s := range summaries {
 			cells = append(cells, p50.show(s), p90.show(s), p95.show(s), p99.show(s))
 		}
 		return cells
 	}
-	table("Time to the first token, and to the last", []string{"TTFT p50", "p90", "p95", "p99", "TTLT p50", "p90", "p95", "p99", "samples"},
+	table("Time to the first token, and to the last", []string{
+		"TTFT p50", "p90", "p95", "p99", "TTLT p50", "p90", "p95", "p99", "samples",
+	},
 		func(l *runfile.Level) []string { return append(quantiles(l.TTFT, l.TTLT), samples(l.TTFT)) })
-	table("Time per token, and between chunks", []string{"TPOT p50", "p90", "p95", "p99", "gap p50", "p90", "p95", "p99"},
+	table("Time per token, and between chunks", []string{
+		"TPOT p50", "p90", "p95", "p99", "gap p50", "p90", "p95", "p99",
+	},
 		func(l *runfile.Level) []string { return quantiles(l.TPOT, l.ChunkGap) })
 	title := "Energy and cost"
 	if priced := run.Levels[0].CostPerHour != nil; run.Server.GPUs == 0 {
@@ -65,29 +73,41 @@ func describeSweep(d *Document, run *runfile.Run) {
 	} else if !priced {
 		title = "Energy"
 	}
-	table(title, []string{"power", "J/token", "J/good token", "cost/hour", "cost/million tokens"}, func(l *runfile.Level) []string {
-		return []string{measure.Show(l.Watts, measure.Watts.String), joules(l.TokenJoules), joules(l.GoodTokenJoules), number(l.CostPerHour), number(l.CostPerMillion)}
-	})
+	table(title, []string{"power", "J/token", "J/good token", "cost/hour", "cost/million tokens"},
+		func(l *runfile.Level) []string {
+			return []string{
+				measure.Show(l.Watts, measure.Watts.String), joules(l.TokenJoules), joules(l.GoodTokenJoules),
+				number(l.CostPerHour), number(l.CostPerMillion),
+			}
+		})
 	highlight(d, run)
 	suggestSLO(d, run)
 }
 
 func highlight(d *Document, run *runfile.Run) {
-	add := func(name string, l *runfile.Level, detail func() string, none string) {
-		if l != nil {
-			d.Highlights = append(d.Highlights, Highlight{name, l.Name(), detail()})
-		} else if none != "" {
-			d.Highlights = append(d.Highlights, Highlight{name, "none", none})
-		}
+	add := func(name, value, detail string) { d.Highlights = append(d.Highlights, Highlight{name, value, detail}) }
+	if best := run.Best; best != nil {
+		add("Best goodput", best.Name(), number(&best.GoodTokensPerSecond)+" good tokens/s")
+	} else {
+		add("Best goodput", "none", "no request met the SLO")
 	}
-	add("Best goodput", run.Best, func() string { return number(&run.Best.GoodTokensPerSecond) + " good tokens/s" }, "no request met the SLO")
-	if len(run.Settings.SLO.Thresholds()) > 0 {
-		add("Highest within SLO", run.Highest, func() string { return measure.Show(run.Highest.MetShare, percent) + " of requests met it" }, "no level met the objective")
+	switch highest := run.Highest; {
+	case len(run.Settings.SLO.Thresholds()) == 0:
+	case highest != nil:
+		add("Highest within SLO", highest.Name(), measure.Show(highest.MetShare, percent)+" of requests met it")
+	default:
+		add("Highest within SLO", "none", "no level met the objective")
 	}
-	if len(run.Levels) > 1 {
-		add("Saturation knee", run.Knee, func() string { return "past it, latency grows faster than throughput" }, "not reached at these levels")
+	switch {
+	case len(run.Levels) < 2:
+	case run.Knee != nil:
+		add("Saturation knee", run.Knee.Name(), "past it, latency grows faster than throughput")
+	default:
+		add("Saturation knee", "none", "not reached at these levels")
 	}
-	add("Least energy", run.LeastEnergy, func() string { return joules(run.LeastEnergy.TokenJoules) + " a token, within the SLO" }, "")
+	if least := run.LeastEnergy; least != nil {
+		add("Least energy", least.Name(), joules(least.TokenJoules)+" a token, within the SLO")
+	}
 }
 
 func suggestSLO(d *Document, run *runfile.Run) {

@@ -45,7 +45,8 @@ func WriteFile(path string, write func(io.Writer) error) error {
 	if old, err := os.Stat(path); err == nil {
 		mode = old.Mode().Perm()
 	}
-	if err = errors.Join(write(temporary), temporary.Chmod(mode), temporary.Sync(), temporary.Close()); err == nil {
+	err = errors.Join(write(temporary), temporary.Chmod(mode), temporary.Sync(), temporary.Close())
+	if err == nil {
 		err = os.Rename(temporary.Name(), path)
 	}
 	if err != nil {
@@ -72,7 +73,8 @@ func Read(path string) (*Run, error) {
 	var text json.RawMessage
 	limited := &io.LimitedReader{R: withoutBOM(file), N: maxFileBytes}
 	decoder := json.NewDecoder(limited)
-	switch err = decoder.Decode(&text); {
+	err = decoder.Decode(&text)
+	switch {
 	case errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("%s is empty", path)
 	case limited.N == 0:

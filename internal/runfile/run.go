@@ -232,12 +232,14 @@ func (r *Run) Samples() iter.Seq2[string, *Sample] {
 // Brief returns the run without what only a file keeps.
 func (r *Run) Brief() *Run {
 	brief := *r
-	brief.Rows, brief.Levels = slices.Clone(r.Rows), slices.Clone(r.Levels)
+	brief.Rows = slices.Clone(r.Rows)
+	brief.Levels = slices.Clone(r.Levels)
 	for i := range brief.Rows {
 		brief.Rows[i].Requests = nil
 	}
 	for i := range brief.Levels {
-		brief.Levels[i].Requests, brief.Levels[i].Slices = nil, nil
+		brief.Levels[i].Requests = nil
+		brief.Levels[i].Slices = nil
 	}
 	return &brief
 }

@@ -16,7 +16,8 @@ func TestFormatOneOpensWhole(t *testing.T) {
 		run, err := Read("testdata/" + name)
 		harness.Must(t, err)
 		var again bytes.Buffer
-		if harness.Must(t, run.Encode(&again)); again.String() != harness.Read(t, "internal/runfile/testdata/"+name) {
+		harness.Must(t, run.Encode(&again))
+		if again.String() != harness.Read(t, "internal/runfile/testdata/"+name) {
 			t.Errorf("%s loses or changes something when it is read", name)
 		}
 	}
@@ -25,11 +26,19 @@ func TestFormatOneOpensWhole(t *testing.T) {
 func TestBadFilesGetAClearError(t *testing.T) {
 	whole := harness.Read(t, "internal/runfile/testdata/v1-sweep.json")
 	for text, want := range map[string]string{
-		"": "is empty", whole[:500]: "cut short", "probes: []": "no saved run", `{"schema":1,"result":"ok"}`: "not a run", "[1]": "not a run",
-		`{"schema":2,"kind":"future"}`: "format version 2", `{"schema":1,"kind":"sweep"}`: "no results", whole + whole: "more after",
-		`{"schema":1,"kind":"sweep","levels":7}`: "damaged", strings.Replace(whole, `"requests_sent":`, `"requests_sent":9`, 2): "damaged",
+		"":                                       "is empty",
+		whole[:500]:                              "cut short",
+		"probes: []":                             "no saved run",
+		`{"schema":1,"result":"ok"}`:             "not a run",
+		"[1]":                                    "not a run",
+		`{"schema":2,"kind":"future"}`:           "format version 2",
+		`{"schema":1,"kind":"sweep"}`:            "no results",
+		whole + whole:                            "more after",
+		`{"schema":1,"kind":"sweep","levels":7}`: "damaged",
+		strings.Replace(whole, `"requests_sent":`, `"requests_sent":9`, 2): "damaged",
 	} {
-		if _, err := Read(harness.Write(t, t.TempDir(), "run", text)); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := Read(harness.Write(t, t.TempDir(), "run", text))
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: %v, want %s", text, err, want)
 		}
 	}

@@ -118,7 +118,8 @@ func (s *Server) metrics(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
-	q, next := readRequest(r), time.Now()
+	q := readRequest(r)
+	next := time.Now()
 	var b Behaviour
 	s.change(func() { b = s.behaviour })
 	switch {
@@ -129,7 +130,8 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, `{"error":{"message":"simulated failure"}}`, b.Status)
 		return
 	}
-	prompt, output := q.tokens(), cmp.Or(q.MaxTokens, 16)
+	prompt := q.tokens()
+	output := cmp.Or(q.MaxTokens, 16)
 	vary := func(d time.Duration) time.Duration {
 		return time.Duration(float64(d) * max(0.2, 1+b.Jitter*rand.NormFloat64()))
 	}

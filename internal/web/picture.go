@@ -44,7 +44,8 @@ func picture(r *measure.Record) template.HTML {
 		}
 	}
 	if len(plot.Series) == 0 {
-		count.Name, plot.Y.Format = "chunks so far", func(n float64) string { return measure.Trim(measure.FormatNumber(n)) }
+		count.Name = "chunks so far"
+		plot.Y.Format = func(n float64) string { return measure.Trim(measure.FormatNumber(n)) }
 		plot.Series = []chart.Series{count}
 	}
 	return plot.SVG()
@@ -54,7 +55,8 @@ func powerCurve(line *measure.Timeline) chart.Series {
 	curve := chart.Series{Colour: 2, Filled: true}
 	stride := len(line.Readings)/mostDrawn + 1
 	for i := 0; i < len(line.Readings); i += stride {
-		reading, watts := line.Readings[i], math.NaN()
+		reading := line.Readings[i]
+		watts := math.NaN()
 		if !reading.Rejected {
 			watts = float64(reading.Watts)
 		}

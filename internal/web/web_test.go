@@ -32,15 +32,21 @@ func request(recent *history.History, status sink.Status, method, path string) *
 
 func TestRoutes(t *testing.T) {
 	for route, want := range map[string]int{
-		"GET /": 200, "GET /metrics": 200, "HEAD /-/healthy": 200, "GET /-/ready": 200, "GET /static/chart.css": 200, "GET /static/refresh.js": 200,
-		"POST /-/reload": 403, "GET /-/reload": 405, "GET /probe?target=x": 404, "GET /static/page.html": 404,
+		"GET /":                  200,
+		"GET /metrics":           200,
+		"HEAD /-/healthy":        200,
+		"GET /-/ready":           200,
+		"GET /static/chart.css":  200,
+		"GET /static/refresh.js": 200,
+		"POST /-/reload":         403, "GET /-/reload": 405, "GET /probe?target=x": 404, "GET /static/page.html": 404,
 	} {
 		method, path, _ := strings.Cut(route, " ")
 		if got := request(&history.History{}, sink.Status{}, method, path).Code; got != want {
 			t.Errorf("%s: %d, want %d", route, got, want)
 		}
 	}
-	harness.Contains(t, request(&history.History{}, sink.Status{}, http.MethodGet, "/api/v1/probes").Body.String(), `{"schema":1,"probes":[]}`)
+	harness.Contains(t, request(&history.History{}, sink.Status{}, http.MethodGet, "/api/v1/probes").Body.String(),
+		`{"schema":1,"probes":[]}`)
 }
 
 func TestAFailingProbeShowsItsCauseAsTextAndNoOldFigure(t *testing.T) {

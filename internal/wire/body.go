@@ -55,7 +55,8 @@ func (b *body) next(p []byte) (piece, rest []byte, err error) {
 			end = len(p)
 		}
 		line := p[:end]
-		if p = p[end:]; len(b.partial)+len(line) > maxFramingLine {
+		p = p[end:]
+		if len(b.partial)+len(line) > maxFramingLine {
 			return nil, nil, ErrFraming
 		}
 		if line[end-1] != '\n' {
@@ -83,7 +84,9 @@ func (b *body) takeLine(line []byte) error {
 		if err != nil {
 			return ErrFraming
 		}
-		if b.due, b.then = size, endOfChunk; size == 0 {
+		b.due = size
+		b.then = endOfChunk
+		if size == 0 {
 			b.then = trailer
 		}
 	case b.then == endOfChunk && len(line) > 0:

@@ -105,13 +105,15 @@ func (c *Client) prepare(ctx context.Context, r Request, secrets *secret.Set) (*
 	if err != nil {
 		return nil, nil, err
 	}
-	request.URL, request.Close = r.URL, !r.KeepAlive
+	request.URL = r.URL
+	request.Close = !r.KeepAlive
 	maps.Copy(request.Header, r.Header)
 	if r.URL.User != nil && request.Header.Get("Authorization") == "" {
 		request.Header.Set("Authorization", basicAuth(r.URL.User))
 	}
 	secrets.AddURL(r.URL)
-	if request.Header, err = c.credentials.apply(request); err != nil {
+	request.Header, err = c.credentials.apply(request)
+	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", ErrCredentials, err)
 	}
 	secrets.AddHeaders(request.Header)

@@ -36,7 +36,8 @@ func (c *stampedConn) Write(p []byte) (int, error) {
 	if c.awaitingSend {
 		c.awaitingSend = false
 		c.sent = time.Now()
-		c.reference, c.arrived = c.sent, c.sent
+		c.reference = c.sent
+		c.arrived = c.sent
 	}
 	return c.TCPConn.Write(p)
 }

@@ -33,7 +33,8 @@ func secretFrom(inline promconfig.Secret, file string) promconfig.SecretReader {
 func newCredentials(config *promconfig.HTTPClientConfig) *credentials {
 	c := &credentials{chain: mirror{}}
 	if auth := config.Authorization; auth != nil {
-		c.chain = promconfig.NewAuthorizationCredentialsRoundTripper(auth.Type, secretFrom(auth.Credentials, auth.CredentialsFile), c.chain)
+		token := secretFrom(auth.Credentials, auth.CredentialsFile)
+		c.chain = promconfig.NewAuthorizationCredentialsRoundTripper(auth.Type, token, c.chain)
 	}
 	if basic := config.BasicAuth; basic != nil {
 		user := secretFrom(promconfig.Secret(basic.Username), basic.UsernameFile)
@@ -44,7 +45,8 @@ func newCredentials(config *promconfig.HTTPClientConfig) *credentials {
 		if oauth.ClientCertificateKey != "" || oauth.ClientCertificateKeyFile != "" {
 			proof = secretFrom(oauth.ClientCertificateKey, oauth.ClientCertificateKeyFile)
 		}
-		c.chain, c.fetching = promconfig.NewOAuth2RoundTripper(proof, oauth, c.chain), make(chan struct{}, 1)
+		c.chain = promconfig.NewOAuth2RoundTripper(proof, oauth, c.chain)
+		c.fetching = make(chan struct{}, 1)
 	}
 	if config.HTTPHeaders != nil {
 		c.chain = promconfig.NewHeadersRoundTripper(config.HTTPHeaders, c.chain)
@@ -65,7 +67,8 @@ func (c *credentials) apply(r *http.Request) (http.Header, error) {
 		return nil, errSlow
 	}
 	var header http.Header
-	done, own := make(chan error, 1), r.Clone(r.Context())
+	done := make(chan error, 1)
+	own := r.Clone(r.Context())
 	go func() {
 		var err error
 		header, err = c.decorate(own)

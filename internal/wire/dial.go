@@ -31,7 +31,8 @@ type link struct {
 const maxHeaderBytes = 1 << 20
 
 func (l *link) use(stream net.Conn) {
-	l.stream, l.budget.R = stream, stream
+	l.stream = stream
+	l.budget.R = stream
 	if l.reader == nil {
 		l.reader = bufio.NewReader(&l.budget)
 	}
@@ -127,7 +128,8 @@ func (c *Client) secure(l *link, serverName string) error {
 	if err != nil {
 		return err
 	}
-	settings.ServerName, settings.NextProtos = serverName, []string{"http/1.1"}
+	settings.ServerName = serverName
+	settings.NextProtos = []string{"http/1.1"}
 	secured := tls.Client(l.stream, settings)
 	if err := secured.HandshakeContext(context.Background()); err != nil {
 		if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {

@@ -31,8 +31,10 @@ func (w *PauseWatch) Begin() (end func() []Pause) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	began := time.Now()
-	if w.watchers++; w.watchers == 1 {
-		w.lastBeat, w.pauses = began, nil
+	w.watchers++
+	if w.watchers == 1 {
+		w.lastBeat = began
+		w.pauses = nil
 	}
 	if !w.beating {
 		w.beating = true
@@ -59,7 +61,8 @@ func (w *PauseWatch) beat() bool {
 	if now.Sub(w.lastBeat) >= shortestPause {
 		w.pauses = append(w.pauses[max(0, len(w.pauses)-pausesKept):], Pause{w.lastBeat, now})
 	}
-	w.lastBeat, w.beating = now, w.watchers > 0
+	w.lastBeat = now
+	w.beating = w.watchers > 0
 	return w.beating
 }
 

@@ -18,13 +18,16 @@ func pulse(period time.Duration, beat func() bool) {
 	}
 	timer := os.NewFile(uintptr(fd), "heartbeat")
 	defer func() { _ = timer.Close() }()
-	every, beating := unix.NsecToTimespec(int64(period)), true
+	every := unix.NsecToTimespec(int64(period))
+	beating := true
 	raw, err := timer.SyscallConn()
 	if err == nil && unix.TimerfdSettime(fd, 0, &unix.ItimerSpec{Interval: every, Value: every}, nil) == nil {
 		var expirations uint64
 		_ = raw.Read(func(fd uintptr) bool {
 			// A raw call, as in recvmsg: an announced one would wake the runtime's monitor thread at each beat.
-			if _, _, errno := unix.RawSyscall(unix.SYS_READ, fd, uintptr(unsafe.Pointer(&expirations)), unsafe.Sizeof(expirations)); errno == 0 {
+			const size = unsafe.Sizeof(expirations)
+			_, _, errno := unix.RawSyscall(unix.SYS_READ, fd, uintptr(unsafe.Pointer(&expirations)), size)
+			if errno == 0 {
 				beating = beat()
 			}
 			return !beating

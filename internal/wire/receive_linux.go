@@ -30,7 +30,8 @@ type receiver struct {
 }
 
 func (r *receiver) attach(tcp *net.TCPConn) {
-	r.tcp, r.try = tcp, r.recvmsg
+	r.tcp = tcp
+	r.try = r.recvmsg
 	raw, err := tcp.SyscallConn()
 	if err != nil {
 		return
@@ -76,7 +77,8 @@ func (c *stampedConn) follow(take func([]byte) bool) (err error) {
 			}
 			var n int
 			var stamp int64
-			if n, stamp, err = c.received(); err == nil {
+			n, stamp, err = c.received()
+			if err == nil {
 				now := time.Now()
 				c.noteArrival(stamp, now, now.UnixNano())
 				wanted = take(buffer[:n])
@@ -117,7 +119,8 @@ func (r *receiver) recvmsg(fd uintptr) bool {
 		r.message.SetControllen(int(unsafe.Sizeof(r.control)))
 		n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&r.message)), 0)
 		if errno != unix.EINTR {
-			r.n, r.errno = int(n), errno
+			r.n = int(n)
+			r.errno = errno
 			return errno != unix.EAGAIN
 		}
 	}

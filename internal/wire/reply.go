@@ -33,7 +33,8 @@ type Reply struct {
 }
 
 func (r *Reply) exchange(ctx context.Context, l *link, request *http.Request, message []byte, limits Request) error {
-	r.link, r.release = l, context.AfterFunc(ctx, l.close)
+	r.link = l
+	r.release = context.AfterFunc(ctx, l.close)
 	timeout := limits.Timeout
 	if limits.FirstDeadline > 0 {
 		timeout = min(timeout, limits.FirstDeadline)
@@ -63,12 +64,14 @@ func (r *Reply) Follow(take func(piece []byte) bool) error {
 	err := r.link.follow(func(p []byte) bool {
 		for len(p) > 0 && !r.body.ended() {
 			var piece []byte
-			if piece, p, stopped = r.body.next(p); stopped != nil || len(piece) > 0 && !take(piece) {
+			piece, p, stopped = r.body.next(p)
+			if stopped != nil || len(piece) > 0 && !take(piece) {
 				return false
 			}
 		}
 		if r.body.ended() {
-			stopped, r.complete = io.EOF, len(p) == 0
+			stopped = io.EOF
+			r.complete = len(p) == 0
 		}
 		return stopped == nil
 	})

@@ -74,10 +74,14 @@ func TestArrivalIsTheKernelsTimeAndNotTheReaders(t *testing.T) {
 					_ = http.NewResponseController(w).Flush()
 				}
 			}))
-			config := promconfig.HTTPClientConfig{ProxyConfig: promconfig.ProxyConfig{ProxyURL: promconfig.URL{URL: via}}}
+			config := promconfig.HTTPClientConfig{
+				ProxyConfig: promconfig.ProxyConfig{ProxyURL: promconfig.URL{URL: via}},
+			}
 			if secure {
 				server.StartTLS()
-				config.TLSConfig.CA = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+				config.TLSConfig.CA = string(pem.EncodeToMemory(&pem.Block{
+					Type: "CERTIFICATE", Bytes: server.Certificate().Raw,
+				}))
 			} else {
 				server.Start()
 			}
@@ -108,17 +112,21 @@ func TestAClockStepFallsBackOnTheReadersTime(t *testing.T) {
 	start := time.Now()
 	c := &stampedConn{sent: start, reference: start, arrived: start}
 	at := func(ms int) time.Time { return start.Add(time.Duration(ms) * time.Millisecond) }
-	if c.noteArrival(at(10).UnixNano(), at(14), at(14).UnixNano()); !c.byKernel || !c.arrived.Equal(at(10)) {
+	c.noteArrival(at(10).UnixNano(), at(14), at(14).UnixNano())
+	if !c.byKernel || !c.arrived.Equal(at(10)) {
 		t.Errorf("no step: arrived after %v", c.arrived.Sub(start))
 	}
-	if c.noteArrival(at(17).UnixNano(), at(24), at(21).UnixNano()); c.byKernel || !c.arrived.Equal(at(24)) {
+	c.noteArrival(at(17).UnixNano(), at(24), at(21).UnixNano())
+	if c.byKernel || !c.arrived.Equal(at(24)) {
 		t.Errorf("set back by 3 ms: arrived after %v", c.arrived.Sub(start))
 	}
 }
 
 func TestConnectionsAreKeptOnlyWhenAsked(t *testing.T) {
 	var opened atomic.Int64
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "x") }))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "x")
+	}))
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateNew {
 			opened.Add(1)
@@ -133,7 +141,8 @@ func TestConnectionsAreKeptOnlyWhenAsked(t *testing.T) {
 		reply, err := client.Do(t.Context(), Request{URL: parse(server.URL), Timeout: time.Minute, KeepAlive: keep})
 		harness.Must(t, err)
 		_, _ = reply.ReadAll(9)
-		if reply.Close(); opened.Load() != want {
+		reply.Close()
+		if opened.Load() != want {
 			t.Errorf("%d connections, want %d", opened.Load(), want)
 		}
 	}
@@ -151,7 +160,8 @@ func TestPrometheusCredentialsAreSentAndKnownAsSecrets(t *testing.T) {
 		case "/token":
 			_, _ = io.WriteString(w, `{"access_token":"canary-token","expires_in":3600}`)
 		case "/refusing":
-			http.Error(w, `{"error":"invalid_client","error_description":"canary-client is wrong"}`, http.StatusUnauthorized)
+			http.Error(w, `{"error":"invalid_client","error_description":"canary-client is wrong"}`,
+				http.StatusUnauthorized)
 		default:
 			_, password, _ := r.BasicAuth()
 			_, _ = fmt.Fprint(w, r.Header.Get("Authorization"), r.Header.Get("X-Team"), password, r.URL.RawQuery)
@@ -159,23 +169,33 @@ func TestPrometheusCredentialsAreSentAndKnownAsSecrets(t *testing.T) {
 	}))
 	defer server.Close()
 	oauth := func(path string) promconfig.HTTPClientConfig {
-		return promconfig.HTTPClientConfig{OAuth2: &promconfig.OAuth2{ClientID: "me", ClientSecret: "canary-client", TokenURL: server.URL + path}}
+		return promconfig.HTTPClientConfig{
+			OAuth2: &promconfig.OAuth2{ClientID: "me", ClientSecret: "canary-client", TokenURL: server.URL + path},
+		}
 	}
 	for address, config := range map[string]promconfig.HTTPClientConfig{
-		server.URL + "/oauth":                                oauth("/token"),
-		server.URL + "/basic":                                {BasicAuth: &promconfig.BasicAuth{Username: "me", Password: "canary"}},
-		server.URL + "/header":                               {HTTPHeaders: &promconfig.Headers{Headers: map[string]promconfig.Header{"X-Team": {Values: []string{"canary-team"}}}}},
+		server.URL + "/oauth": oauth("/token"),
+		server.URL + "/basic": {
+			BasicAuth: &promconfig.BasicAuth{Username: "me", Password: "canary"},
+		},
+		server.URL + "/header": {
+			HTTPHeaders: &promconfig.Headers{
+				Headers: map[string]promconfig.Header{"X-Team": {Values: []string{"canary-team"}}},
+			},
+		},
 		server.URL + "?sig=canary%2Bsigned":                  {},
 		strings.Replace(server.URL, "//", "//me:canary@", 1): {},
 	} {
 		reply, err := get(t, config, address)
 		harness.Must(t, err)
 		body, _ := reply.ReadAll(999)
-		if shown := reply.Secrets.Clean(string(body)) + secret.RedactURL(parse(address)); !bytes.Contains(body, []byte("canary")) || strings.Contains(shown, "canary") {
+		shown := reply.Secrets.Clean(string(body)) + secret.RedactURL(parse(address))
+		if !bytes.Contains(body, []byte("canary")) || strings.Contains(shown, "canary") {
 			t.Errorf("%s echoed %q, shown as %q", address, body, shown)
 		}
 	}
-	if _, err := get(t, oauth("/refusing"), server.URL); !errors.Is(err, ErrCredentials) || strings.Contains(err.Error(), "canary") {
+	_, err := get(t, oauth("/refusing"), server.URL)
+	if !errors.Is(err, ErrCredentials) || strings.Contains(err.Error(), "canary") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -204,7 +224,8 @@ func FuzzDechunk(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte, packet uint8) {
 		body = append(body, "\r\n\r\n"...)
 		got, err := dechunk(slices.Chunk(body, int(packet)+1))
-		if want, errWant := io.ReadAll(httputil.NewChunkedReader(bytes.NewReader(body))); errWant == nil && len(body) < 4096 && (err != nil || !bytes.Equal(got, want)) {
+		want, errWant := io.ReadAll(httputil.NewChunkedReader(bytes.NewReader(body)))
+		if errWant == nil && len(body) < 4096 && (err != nil || !bytes.Equal(got, want)) {
 			t.Errorf("%q, %v; net/http reads %q", got, err, want)
 		}
 	})
@@ -223,7 +244,8 @@ func TestAPauseIsSeenEvenBeforeTheHeartbeatWakes(t *testing.T) {
 
 func TestAHangUpBehindTheLastBytesIsSeen(t *testing.T) {
 	for _, linger := range []int{0, -1} { // a reset, and an orderly close
-		next, closed := make(chan struct{}), make(chan struct{})
+		next := make(chan struct{})
+		closed := make(chan struct{})
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			conn, _, _ := http.NewResponseController(w).Hijack()
 			_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n")
@@ -233,10 +255,13 @@ func TestAHangUpBehindTheLastBytesIsSeen(t *testing.T) {
 			_ = conn.Close()
 			close(closed)
 		}))
-		reply, err := NewClient(promconfig.HTTPClientConfig{}).Do(t.Context(), Request{URL: parse(server.URL), Timeout: time.Minute, KeepAlive: true})
+		reply, err := NewClient(promconfig.HTTPClientConfig{}).Do(t.Context(), Request{
+			URL: parse(server.URL), Timeout: time.Minute, KeepAlive: true,
+		})
 		harness.Must(t, err)
 		hangUp := sync.OnceFunc(func() { close(next); <-closed })
-		if err := reply.Follow(func([]byte) bool { hangUp(); return true }); !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, syscall.ECONNRESET) {
+		err = reply.Follow(func([]byte) bool { hangUp(); return true })
+		if !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, syscall.ECONNRESET) {
 			t.Errorf("linger %d: %v", linger, err)
 		}
 		reply.Close()

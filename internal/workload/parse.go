@@ -25,7 +25,8 @@ func ParsePrompts(text []byte, extension string) (prompts [][]protocol.Message, 
 		prompts, err = parseRecords(text)
 	} else {
 		for line := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == '\n' || r == '\r' }) {
-			if line = strings.TrimSpace(line); line != "" {
+			line = strings.TrimSpace(line)
+			if line != "" {
 				prompts = append(prompts, []protocol.Message{{Role: "user", Content: line}})
 			}
 		}
@@ -128,7 +129,8 @@ func (r *record) messages() (messages []protocol.Message, err error) {
 		if strings.TrimSpace(m.Content) == "" || len(messages) == 0 && m.Role == "assistant" {
 			continue
 		}
-		if messages = append(messages, m); m.Role == "user" {
+		messages = append(messages, m)
+		if m.Role == "user" {
 			answerable = len(messages)
 		}
 	}

@@ -12,10 +12,12 @@ func TestPromptFiles(t *testing.T) {
 	user := func(text string) protocol.Message { return protocol.Message{Role: "user", Content: text} }
 	two := [][]protocol.Message{{user("a")}, {user("b")}}
 	for text, want := range map[string][][]protocol.Message{
-		"a\r\n\r\n b \r\n": two, "{\"prompt\":\"a\"}\r\n\n{\"id\":1,\"messages\":[{\"role\":\"user\",\"content\":\"b\"}]}": two,
+		"a\r\n\r\n b \r\n": two,
+		"{\"prompt\":\"a\"}\r\n\n{\"id\":1,\"messages\":[{\"role\":\"user\",\"content\":\"b\"}]}":    two,
 		`{"messages":[{"role":"User ","content":"a"}]}{"messages":[{"role":"human","content":"b"}]}`: two,
 		"[INST] a": {{user("[INST] a")}},
-		`[ {"conversations":[{"from":"gpt","value":"hi"},{"from":"human","value":"a"},{"from":"gpt","value":"b"},{"from":"human","value":"c"},{"from":"gpt","value":"d"}]},
+		`[ {"conversations":[{"from":"gpt","value":"hi"},{"from":"human","value":"a"},{"from":"gpt","value":"b"},` +
+			`{"from":"human","value":"c"},{"from":"gpt","value":"d"}]},
 		   {"conversations":[]} ]`: {{user("a"), {Role: "assistant", Content: "b"}, user("c")}},
 	} {
 		if got, err := ParsePrompts([]byte(text), ".txt"); err != nil || !reflect.DeepEqual(got, want) {

@@ -32,16 +32,28 @@ const (
 	step   = 2 * time.Minute
 )
 
-// fill stores days of the real exporter's series. The probe "native" keeps native histograms, and "classic" classic ones.
+// fill stores days of the real exporter's series. The probe "native" keeps native histograms, and "classic" classic
+// ones.
 func fill(t *testing.T, p prometheus, now time.Time) {
 	gpu := power.Snapshot{
-		Info: power.Info{UUID: "GPU-1"}, Readable: true, Joules: new(measure.Joules(0)), Watts: new(measure.Watts(200)), IdleWatts: new(measure.Watts(90)),
-		Status: power.Status{PowerLimit: new(measure.Watts(700)), SMClockHertz: new(2e9), Celsius: new(50.0), MemoryBytes: new(1e9), Throttled: new([]string)},
+		Info:      power.Info{UUID: "GPU-1"},
+		Readable:  true,
+		Joules:    new(measure.Joules(0)),
+		Watts:     new(measure.Watts(200)),
+		IdleWatts: new(measure.Watts(90)),
+		Status: power.Status{
+			PowerLimit:   new(measure.Watts(700)),
+			SMClockHertz: new(2e9),
+			Celsius:      new(50.0),
+			MemoryBytes:  new(1e9),
+			Throttled:    new([]string),
+		},
 	}
-	e, registry := &exporter.Exporter{
+	e := &exporter.Exporter{
 		GPUs:   func() []power.Snapshot { return []power.Snapshot{gpu} },
 		Status: func() sink.Status { return sink.Status{} },
-	}, client.NewRegistry()
+	}
+	registry := client.NewRegistry()
 	registry.MustRegister(e, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	slo := measure.SLO{Objective: 0.99, TTFT: 0.3, TPOT: 0.05, TTLT: 3}
 	var replicas []sink.Feed
@@ -51,7 +63,8 @@ func fill(t *testing.T, p prometheus, now time.Time) {
 			Model: "m", Price: &measure.Price{Input: 1}, References: map[*measure.Figure]float64{measure.TTFT: 0.1},
 		}))
 	}
-	random, out := rand.New(rand.NewPCG(5, 5)), backfill{}
+	random := rand.New(rand.NewPCG(5, 5))
+	out := backfill{}
 	for n, at := 0, now.Add(-history); !at.After(now); n, at = n+1, at.Add(step) {
 		isRecent := now.Sub(at) <= recent
 		*gpu.Joules += gpu.Watts.Over(step.Seconds())
@@ -64,7 +77,9 @@ func fill(t *testing.T, p prometheus, now time.Time) {
 				r = &measure.Record{Result: measure.Result{Outcome: measure.Timeout}}
 				replica.Ticked(&sink.Tick{Skip: sink.RetryAfter, Skipped: 1})
 			} else if n%10 == 0 {
-				r.Load, r.Notes, r.EnergyAbsent = measure.Busy, []measure.Note{measure.ShortOutput}, measure.DecodeTooShort
+				r.Load = measure.Busy
+				r.Notes = []measure.Note{measure.ShortOutput}
+				r.EnergyAbsent = measure.DecodeTooShort
 			}
 			replica.Ticked(&sink.Tick{
 				Record: r, Verdicts: slo.Judge(r).Verdicts, GPUs: []string{"GPU-1"}, SpentPrompt: 256, SpentOutput: 64,
@@ -103,7 +118,11 @@ func resultAt(pace float64) *measure.Record {
 		Result: measure.Result{
 			Outcome: measure.OK, Load: measure.Idle,
 			Latency: measure.Latency{TTFT: new(0.1 * pace), TPOT: new(0.01 * pace), TTLT: new(0.73 * pace)},
-			Energy:  measure.Energy{PromptJoules: new(measure.Joules(50 * pace)), TokenJoules: new(measure.Joules(3 * pace)), RequestJoules: new(measure.Joules(239 * pace))},
+			Energy: measure.Energy{
+				PromptJoules:  new(measure.Joules(50 * pace)),
+				TokenJoules:   new(measure.Joules(3 * pace)),
+				RequestJoules: new(measure.Joules(239 * pace)),
+			},
 		},
 		Setup:  measure.Setup{Connect: time.Millisecond},
 		GPU:    measure.GPUState{Model: "H100"},
@@ -136,14 +155,17 @@ func record(t *testing.T, p prometheus, now time.Time) {
 		if strings.HasSuffix(r.Record, ":increase5m") {
 			from = now.Add(-history)
 		}
-		for out := (backfill{}); strings.Contains(r.Record, "drift") && !from.After(now); from = from.Add(100*time.Hour + time.Minute) {
+		for out := (backfill{}); strings.Contains(r.Record, "drift") &&
+			!from.After(now); from = from.Add(100*time.Hour + time.Minute) {
 			to := slices.MinFunc([]time.Time{now, from.Add(100 * time.Hour)}, time.Time.Compare)
 			// The old samples lie four minutes apart, so a five-minute window is widened and scaled back.
 			expr := r.Expr
 			if strings.Contains(expr, "[5m]") {
 				expr = strings.Replace(expr, "[5m]", "[10m]", 1) + " / 2"
 			}
-			for _, s := range p.ask(t, "query_range", url.Values{"query": {expr}, "start": {unix(from)}, "end": {unix(to)}, "step": {"60"}}) {
+			for _, s := range p.ask(t, "query_range", url.Values{
+				"query": {expr}, "start": {unix(from)}, "end": {unix(to)}, "step": {"60"},
+			}) {
 				maps.Copy(s.Metric, r.Labels)
 				for _, v := range s.Values {
 					out.add(r.Record, s.Metric, time.Unix(int64(v.at), 0), v.value)
@@ -157,15 +179,21 @@ func record(t *testing.T, p prometheus, now time.Time) {
 func TestEveryPanelHasData(t *testing.T) {
 	t.Parallel()
 	p := startPrometheus(t, "", "--web.enable-remote-write-receiver", "--enable-feature=native-histograms",
-		"--storage.tsdb.min-block-duration=30d", "--storage.tsdb.max-block-duration=30d", "--storage.tsdb.retention.time=90d")
+		"--storage.tsdb.min-block-duration=30d", "--storage.tsdb.max-block-duration=30d",
+		"--storage.tsdb.retention.time=90d")
 	now := time.Now().Truncate(time.Minute)
 	fill(t, p, now)
 	record(t, p, now)
 
 	// What the data must come to, so that a query is right and not just answered.
 	want := map[string]float64{
-		"TTFT/A": 0.12, "J/token/A": 3.6, "Joules per served token/A": 4, "Power/A": 200, "Energy/A": 0.2, "Goodput/A": 0.95,
-		"Mean request, by part/C": 0.756, "TPOT, this week over last/A": 0.2, "Against the pinned reference/A": 0.2,
+		"TTFT/A":                    0.12,
+		"J/token/A":                 3.6,
+		"Joules per served token/A": 4,
+		"Power/A":                   200,
+		"Energy/A":                  0.2,
+		"Goodput/A":                 0.95,
+		"Mean request, by part/C":   0.756, "TPOT, this week over last/A": 0.2, "Against the pinned reference/A": 0.2,
 	}
 	queries := 0
 	for _, file := range h.Files(t, "dashboards/*.json") {
@@ -180,7 +208,8 @@ func TestEveryPanelHasData(t *testing.T) {
 			for _, target := range panel.Targets {
 				name := panel.Title + "/" + target.RefID
 				for _, probe := range []string{"native", "classic"} {
-					expr := strings.NewReplacer("$probe", probe, "$model", ".*", "$load", "idle", "$window", "1h", "$__range", "1h",
+					expr := strings.NewReplacer("$probe", probe, "$model", ".*",
+						"$load", "idle", "$window", "1h", "$__range", "1h",
 						"$__interval", "1h", "$__rate_interval", "10m", "$kwh_price", "0.15").Replace(target.Expr)
 					found := p.ask(t, "query", url.Values{"query": {expr}, "time": {unix(now)}})
 					if len(found) == 0 || found[0].Histogram == nil && math.IsNaN(found[0].Value.value) {
