@@ -3,6 +3,7 @@ package analysis
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -92,5 +93,53 @@ func TestStudentsQuantile(t *testing.T) {
 	low, high := (&ratio{value: 1, noise: 0.1, freedom: 9}).bounds(0.025)
 	if math.Abs(high-0.2262) > 1e-4 || math.Abs(low+0.2262) > 1e-4 {
 		t.Errorf("%v to %v", low, high)
+	}
+}
+
+func TestTheGateSeesEachFigureAlone(t *testing.T) {
+	quiet := func() *runfile.Run {
+		run := noisyRun(rand.New(rand.NewPCG(3, 3)), 0.01, 0, 0)
+		run.Settings.SLO.TTFT = 1
+		level := &run.Levels[0]
+		level.TokenJoules = new(measure.Joules(2))
+		level.GoodTokensPerSecond = level.TokensPerSecond
+		return run
+	}
+	for figure, spoil := range map[string]func(*runfile.Level){
+		"tokens/s":      func(l *runfile.Level) { l.TokensPerSecond *= 0.7 },
+		"good tokens/s": func(l *runfile.Level) { l.GoodTokensPerSecond *= 0.7 },
+		"J/token":       func(l *runfile.Level) { *l.TokenJoules *= 1.3 },
+		"TTFT p95": func(l *runfile.Level) {
+			for i := 0; i < len(l.Requests); i += 5 {
+				*l.Requests[i].TTFT *= 2
+			}
+			Summarize(&l.Sample)
+		},
+	} {
+		after := quiet()
+		spoil(&after.Levels[0])
+		comparison, err := Compare(quiet(), after)
+		harness.Must(t, err)
+		regressed, _ := comparison.Gate(0.1)
+		at := slices.IndexFunc(comparison.Changes, func(c Change) bool { return c.Regressed })
+		if regressed != 1 || comparison.Changes[at].Figure != figure {
+			t.Errorf("a worse %s: %d figures regressed", figure, regressed)
+		}
+
+		reversed, err := Compare(after, quiet())
+		harness.Must(t, err)
+		if regressed, untold := reversed.Gate(0.1); regressed+untold > 0 {
+			t.Errorf("a better %s tripped the gate", figure)
+		}
+	}
+}
+
+func TestTheGateDoesNotPassWhatItCannotJudge(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	// Without its single requests, a run has no spread.
+	comparison, err := Compare(noisyRun(random, 0.01, 0, 0).Brief(), noisyRun(random, 0.01, 0.5, 0).Brief())
+	harness.Must(t, err)
+	if regressed, untold := comparison.Gate(0.1); regressed > 0 || untold == 0 {
+		t.Errorf("%d regressed, and %d could not be told", regressed, untold)
 	}
 }
