@@ -15,7 +15,7 @@ import (
 
 const serviceAccount = "/var/run/secrets/kubernetes.io/serviceaccount"
 
-// access is where the API server is and how to be let in. Files are read anew for each request, so tokens may rotate.
+// access is the API server's address and credentials. Files are read anew for each request, so tokens may rotate.
 // client-go would find these too, but it alone takes a fifth of the memory that one probe may use.
 type access struct {
 	server string
@@ -23,13 +23,18 @@ type access struct {
 }
 
 func inCluster() (access, error) {
-	host, port := os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")
+	host := os.Getenv("KUBERNETES_SERVICE_HOST")
+	port := os.Getenv("KUBERNETES_SERVICE_PORT")
 	if host == "" || port == "" {
 		return access{}, errors.New("this is no pod; outside a cluster, give --kube.config")
 	}
-	return access{"https://" + net.JoinHostPort(host, port), promconfig.HTTPClientConfig{
-		BearerTokenFile: serviceAccount + "/token", TLSConfig: promconfig.TLSConfig{CAFile: serviceAccount + "/ca.crt"},
-	}}, nil
+	return access{
+		server: "https://" + net.JoinHostPort(host, port),
+		client: promconfig.HTTPClientConfig{
+			BearerTokenFile: serviceAccount + "/token",
+			TLSConfig:       promconfig.TLSConfig{CAFile: serviceAccount + "/ca.crt"},
+		},
+	}, nil
 }
 
 // kubeconfigEntry is an item of a kubeconfig's contexts, clusters or users.
@@ -82,20 +87,29 @@ func fromKubeconfig(path string) (access, error) {
 		return access{}, fmt.Errorf("%s is no valid kubeconfig", path)
 	}
 	context := named(file.Contexts, file.Current).Context
-	cluster, user := named(file.Clusters, context.Cluster).Cluster, named(file.Users, context.User).User
-	switch {
-	case cluster.Server == "":
+	cluster := named(file.Clusters, context.Cluster).Cluster
+	user := named(file.Users, context.User).User
+	if cluster.Server == "" {
 		return access{}, fmt.Errorf("%s has no current context with a server", path)
-	case user.Exec != nil:
-		return access{}, fmt.Errorf("%s runs a credential plugin, which elanad does not: use a token or a client certificate", path)
 	}
-	found := access{cluster.Server, promconfig.HTTPClientConfig{
-		BearerToken: user.Token, BearerTokenFile: user.TokenFile,
+	if user.Exec != nil {
+		return access{}, fmt.Errorf(
+			"%s runs a credential plugin, which elanad does not: use a token or a client certificate", path)
+	}
+	client := promconfig.HTTPClientConfig{
+		BearerToken:     user.Token,
+		BearerTokenFile: user.TokenFile,
 		TLSConfig: promconfig.TLSConfig{
-			CA: string(cluster.CA), CAFile: cluster.CAFile, ServerName: cluster.ServerName, InsecureSkipVerify: cluster.Insecure,
-			Cert: string(user.Cert), CertFile: user.CertFile, Key: promconfig.Secret(user.Key), KeyFile: user.KeyFile,
+			CA:                 string(cluster.CA),
+			CAFile:             cluster.CAFile,
+			ServerName:         cluster.ServerName,
+			InsecureSkipVerify: cluster.Insecure,
+			Cert:               string(user.Cert),
+			CertFile:           user.CertFile,
+			Key:                promconfig.Secret(user.Key),
+			KeyFile:            user.KeyFile,
 		},
-	}}
-	found.client.SetDirectory(filepath.Dir(path))
-	return found, nil
+	}
+	client.SetDirectory(filepath.Dir(path))
+	return access{server: cluster.Server, client: client}, nil
 }

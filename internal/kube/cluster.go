@@ -60,7 +60,8 @@ type Cluster struct {
 // Check reports what would keep the query from ever working. It sends nothing.
 func (c *Cluster) Check(q Query) error {
 	if q.LocalOnly && c.NodeName == "" {
-		return errors.New("kubernetes: \"node: local\" needs this node's name, in --kube.node-name or NODE_NAME; or use \"node: all\"")
+		return errors.New(`kubernetes: "node: local" needs this node's name, ` +
+			`in --kube.node-name or NODE_NAME; or use "node: all"`)
 	}
 	_, _, err := c.connect()
 	return err
@@ -69,24 +70,33 @@ func (c *Cluster) Check(q Query) error {
 func (c *Cluster) connect() (*http.Client, *url.URL, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.client != nil {
-		return c.client, c.server, nil
-	}
-	found, err := inCluster()
-	if c.Kubeconfig != "" {
-		found, err = fromKubeconfig(c.Kubeconfig)
-	}
-	if err == nil {
-		c.server, err = url.Parse(found.server)
-	}
-	if err == nil {
-		found.client.EnableHTTP2 = true // its pings show a watch that has died silently
-		c.client, err = promconfig.NewClientFromConfig(found.client, "kubernetes", promconfig.WithUserAgent(c.UserAgent))
-	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("kubernetes: %w", err)
+	if c.client == nil {
+		if err := c.newClient(); err != nil {
+			return nil, nil, fmt.Errorf("kubernetes: %w", err)
+		}
 	}
 	return c.client, c.server, nil
+}
+
+func (c *Cluster) newClient() error {
+	found, err := c.findAccess()
+	if err != nil {
+		return err
+	}
+	c.server, err = url.Parse(found.server)
+	if err != nil {
+		return err
+	}
+	found.client.EnableHTTP2 = true // its pings show a watch that has died silently
+	c.client, err = promconfig.NewClientFromConfig(found.client, "kubernetes", promconfig.WithUserAgent(c.UserAgent))
+	return err
+}
+
+func (c *Cluster) findAccess() (access, error) {
+	if c.Kubeconfig != "" {
+		return fromKubeconfig(c.Kubeconfig)
+	}
+	return inCluster()
 }
 
 func (c *Cluster) get(ctx context.Context, path string, query url.Values) (io.ReadCloser, error) {
@@ -102,20 +112,28 @@ func (c *Cluster) get(ctx context.Context, path string, query url.Values) (io.Re
 	}
 	response, err := client.Do(request)
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return nil, wrapped.Err
-	} else if err != nil {
+		return nil, wrapped.Err // the URL would only make the message long
+	}
+	if err != nil {
 		return nil, err
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil
 	}
 	defer func() { _ = response.Body.Close() }()
-	var status podObject
+	var status struct{ Message string }
 	_ = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&status)
-	return nil, refusal(response.StatusCode, status.Message)
+	return nil, statusError(response.StatusCode, status.Message)
 }
 
-func refusal(code int, message string) error {
+// decode reads one JSON value from a body, and closes it.
+func decode[T podList | resourceSliceList](body io.ReadCloser) (T, error) {
+	var value T
+	err := json.NewDecoder(body).Decode(&value)
+	return value, errors.Join(err, body.Close())
+}
+
+func statusError(code int, message string) error {
 	if code == http.StatusGone {
 		return errExpired
 	}

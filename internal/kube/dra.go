@@ -3,8 +3,6 @@ package kube
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"net/url"
 
@@ -15,7 +13,10 @@ const draDriver = "gpu.nvidia.com"
 
 type draAttribute struct{ String string }
 
-type resourceSlices struct {
+// draDevice is how the kubelet names a device.
+type draDevice struct{ pool, name string }
+
+type resourceSliceList struct {
 	Items []struct {
 		Spec struct {
 			Pool    struct{ Name string }
@@ -35,20 +36,22 @@ func (c *Cluster) resolveClaims(ctx context.Context, claims []*podresources.Clai
 	if err != nil {
 		return nil, fmt.Errorf("listing ResourceSlices: %w", err)
 	}
-	var slices resourceSlices
-	if err := errors.Join(json.NewDecoder(body).Decode(&slices), body.Close()); err != nil {
+	list, err := decode[resourceSliceList](body)
+	if err != nil {
 		return nil, err
 	}
-	uuids := map[[2]string]string{}
-	for _, slice := range slices.Items {
+	uuids := map[draDevice]string{}
+	for _, slice := range list.Items {
 		for _, device := range slice.Spec.Devices {
 			// A MIG instance draws its parent's power.
-			uuids[[2]string{slice.Spec.Pool.Name, device.Name}] = cmp.Or(device.Attributes.ParentUUID.String, device.Attributes.UUID.String)
+			uuid := cmp.Or(device.Attributes.ParentUUID.String, device.Attributes.UUID.String)
+			uuids[draDevice{slice.Spec.Pool.Name, device.Name}] = uuid
 		}
 	}
 	ids := make([]string, len(claims))
 	for i, claim := range claims {
-		if ids[i] = uuids[[2]string{claim.GetPoolName(), claim.GetDeviceName()}]; ids[i] == "" {
+		ids[i] = uuids[draDevice{claim.GetPoolName(), claim.GetDeviceName()}]
+		if ids[i] == "" {
 			return nil, fmt.Errorf("no ResourceSlice gives the UUID of device %q", claim.GetDeviceName())
 		}
 	}

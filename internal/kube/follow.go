@@ -8,7 +8,6 @@ import (
 	"io"
 	"maps"
 	"math/rand/v2"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strconv"
@@ -19,57 +18,33 @@ import (
 )
 
 const (
-	watchLength             = 5 * time.Minute
-	listLimit               = 30 * time.Second
-	leastPause, longestWait = 500 * time.Millisecond, 10 * time.Second
+	watchTimeout   = 5 * time.Minute
+	requestTimeout = 30 * time.Second
+	minBackoff     = 500 * time.Millisecond
+	maxBackoff     = 10 * time.Second
 )
 
 var errExpired = errors.New("the watch is too far behind")
 
-// podObject is the little of a pod that is read.
-type podObject struct {
-	Metadata struct {
-		Namespace, Name, UID, ResourceVersion string
-		DeletionTimestamp                     string
-	}
-	Spec struct{ NodeName string }
-	// In an error event the object is a Status, whose "status" is a string.
-	Status  json.RawMessage
-	Code    int
-	Message string
-}
-
-type podCondition struct{ Type, Status string }
-
-// ready reports false for a pod that is being deleted, though it may show Ready for some time yet.
-func (o *podObject) ready(nodeName string) (Pod, bool) {
-	var status struct {
-		PodIP      string
-		Conditions []podCondition
-	}
-	_ = json.Unmarshal(o.Status, &status) // then it has no address
-	ip, err := netip.ParseAddr(status.PodIP)
-	pod := Pod{o.Metadata.Namespace, o.Metadata.Name, o.Metadata.UID, ip, nodeName != "" && o.Spec.NodeName == nodeName}
-	return pod, err == nil && o.Metadata.DeletionTimestamp == "" && slices.Contains(status.Conditions, podCondition{"Ready", "True"})
-}
-
 // Follow calls update with the Ready pods whenever they change, until the context ends. Calls never overlap.
-// While the API server is away, update gets the last list and the trouble.
-func (c *Cluster) Follow(ctx context.Context, q Query, update func(pods []Pod, trouble error)) {
+// While the API server is away, update gets the last list and the error.
+func (c *Cluster) Follow(ctx context.Context, q Query, update func(pods []Pod, err error)) {
 	namespaces := slices.Compact(slices.Sorted(slices.Values(q.Namespaces)))
 	if len(namespaces) == 0 {
 		namespaces = []string{""}
 	}
 	var mu sync.Mutex
-	lists, troubles := make([][]Pod, len(namespaces)), make([]error, len(namespaces))
+	lists := make([][]Pod, len(namespaces))
+	errs := make([]error, len(namespaces))
 	var watchers sync.WaitGroup
 	for i, namespace := range namespaces {
 		w := &watcher{cluster: c, query: q, namespace: namespace}
-		w.publish = func(trouble error) {
+		w.publish = func(err error) {
 			mu.Lock()
 			defer mu.Unlock()
-			lists[i], troubles[i] = slices.Collect(maps.Values(w.pods)), trouble
-			update(slices.Concat(lists...), cmp.Or(troubles...))
+			lists[i] = slices.Collect(maps.Values(w.pods))
+			errs[i] = err
+			update(slices.Concat(lists...), cmp.Or(errs...))
 		}
 		watchers.Go(func() { w.run(ctx) })
 	}
@@ -81,53 +56,58 @@ type watcher struct {
 	cluster   *Cluster
 	query     Query
 	namespace string
-	publish   func(trouble error)
+	publish   func(err error)
 
-	pods    map[string]Pod // by UID
-	version string
+	pods            map[string]Pod // by UID
+	resourceVersion string         // where the next watch starts; "" calls for a list
 }
 
 func (w *watcher) run(ctx context.Context) {
-	for pause := leastPause; ; {
+	backoff := minBackoff
+	for {
 		began := time.Now()
-		var err error
-		if w.version == "" {
-			err = w.list(ctx)
-		}
-		if err == nil {
-			err = w.watch(ctx)
-		}
+		err := w.listAndWatch(ctx)
 		if ctx.Err() != nil {
 			return
 		}
 		if err != nil {
-			if w.version = ""; !errors.Is(err, errExpired) {
+			w.resourceVersion = ""
+			if !errors.Is(err, errExpired) { // that is routine, and the next list mends it
 				w.publish(err)
 			}
 		}
-		if pause = min(2*pause, longestWait); time.Since(began) > longestWait {
-			pause = leastPause
+		backoff = min(2*backoff, maxBackoff)
+		if time.Since(began) > maxBackoff {
+			backoff = minBackoff
 		}
-		if !wait.For(ctx, pause/2+rand.N(pause/2)) { // so that a fleet does not return all at once
+		if !wait.For(ctx, backoff/2+rand.N(backoff/2)) { // so that a fleet does not return all at once
 			return
 		}
 	}
 }
 
+func (w *watcher) listAndWatch(ctx context.Context) error {
+	if w.resourceVersion == "" {
+		if err := w.list(ctx); err != nil {
+			return err
+		}
+	}
+	return w.watch(ctx)
+}
+
+// list replaces the pods only once it has every page.
 func (w *watcher) list(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, listLimit)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	pods := map[string]Pod{}
-	for next := ""; ; {
+	next := ""
+	for {
 		body, err := w.get(ctx, url.Values{"limit": {"250"}, "continue": {next}})
 		if err != nil {
 			return err
 		}
-		var page struct {
-			Metadata struct{ ResourceVersion, Continue string }
-			Items    []podObject
-		}
-		if err := errors.Join(json.NewDecoder(body).Decode(&page), body.Close()); err != nil {
+		page, err := decode[podList](body)
+		if err != nil {
 			return err
 		}
 		for i := range page.Items {
@@ -135,8 +115,10 @@ func (w *watcher) list(ctx context.Context) error {
 				pods[pod.UID] = pod
 			}
 		}
-		if next = page.Metadata.Continue; next == "" {
-			w.pods, w.version = pods, page.Metadata.ResourceVersion
+		next = page.Metadata.Continue
+		if next == "" {
+			w.pods = pods
+			w.resourceVersion = page.Metadata.ResourceVersion
 			return nil
 		}
 	}
@@ -144,40 +126,48 @@ func (w *watcher) list(ctx context.Context) error {
 
 // watch returns nil when the server ends the watch in good order.
 func (w *watcher) watch(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, watchLength+listLimit)
+	ctx, cancel := context.WithTimeout(ctx, watchTimeout+requestTimeout)
 	defer cancel()
 	body, err := w.get(ctx, url.Values{
-		"watch": {"true"}, "resourceVersion": {w.version}, "allowWatchBookmarks": {"true"},
-		"timeoutSeconds": {strconv.Itoa(int(watchLength.Seconds()))},
+		"watch":               {"true"},
+		"resourceVersion":     {w.resourceVersion},
+		"allowWatchBookmarks": {"true"},
+		"timeoutSeconds":      {strconv.Itoa(int(watchTimeout.Seconds()))},
 	})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = body.Close() }()
 	w.publish(nil)
-	for events := json.NewDecoder(body); ; {
-		var event struct {
-			Type   string
-			Object podObject
-		}
-		switch err := events.Decode(&event); {
+	events := json.NewDecoder(body)
+	for {
+		var event podEvent
+		err := events.Decode(&event)
+		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return err
 		case event.Type == "ERROR":
-			return refusal(event.Object.Code, event.Object.Message)
+			return statusError(event.Object.Code, event.Object.Message)
 		}
-		w.version = event.Object.Metadata.ResourceVersion
-		pod, ready := event.Object.ready(w.cluster.NodeName)
-		ready = ready && event.Type != "DELETED"
-		if known, had := w.pods[pod.UID]; ready && known != pod {
-			w.pods[pod.UID] = pod
-			w.publish(nil)
-		} else if !ready && had {
-			delete(w.pods, pod.UID)
-			w.publish(nil)
-		}
+		w.apply(event)
+	}
+}
+
+// apply publishes only if the event changes the Ready pods. A bookmark has a version and no pod.
+func (w *watcher) apply(event podEvent) {
+	w.resourceVersion = event.Object.Metadata.ResourceVersion
+	pod, ready := event.Object.ready(w.cluster.NodeName)
+	ready = ready && event.Type != "DELETED"
+	old, known := w.pods[pod.UID]
+	switch {
+	case ready && pod != old:
+		w.pods[pod.UID] = pod
+		w.publish(nil)
+	case !ready && known:
+		delete(w.pods, pod.UID)
+		w.publish(nil)
 	}
 }
 

@@ -20,9 +20,12 @@ func TestSelectors(t *testing.T) {
 }
 
 func TestOnlyReadyPodsWithAnAddressCount(t *testing.T) {
-	const pod = `{"metadata":{"name":"a"},"spec":{"nodeName":"here"},"status":{"podIP":"::1","conditions":[{"type":"Ready","status":"True"}]}}`
+	const pod = `{"metadata":{"name":"a"},"spec":{"nodeName":"here"},
+		"status":{"podIP":"::1","conditions":[{"type":"Ready","status":"True"}]}}`
 	for text, want := range map[string]bool{
-		pod: true, strings.Replace(pod, "True", "False", 1): false, strings.Replace(pod, "::1", "evil.example/path", 1): false,
+		pod:                                      true,
+		strings.Replace(pod, "True", "False", 1): false,
+		strings.Replace(pod, "::1", "evil.example/path", 1):      false,
 		strings.Replace(pod, `"name"`, `"deletionTimestamp"`, 1): false,
 	} {
 		var object podObject
@@ -35,7 +38,8 @@ func TestOnlyReadyPodsWithAnAddressCount(t *testing.T) {
 
 func TestCheckSaysWhatIsMissing(t *testing.T) {
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
-	plugin := harness.Write(t, t.TempDir(), "kubeconfig", "clusters: [{cluster: {server: 'https://127.0.0.1:1'}}]\nusers: [{user: {exec: {command: x}}}]")
+	plugin := harness.Write(t, t.TempDir(), "kubeconfig",
+		"clusters: [{cluster: {server: 'https://127.0.0.1:1'}}]\nusers: [{user: {exec: {command: x}}}]")
 	for want, cluster := range map[string]*Cluster{
 		"NODE_NAME": {}, "--kube.config": {NodeName: "n"}, "credential plugin": {NodeName: "n", Kubeconfig: plugin},
 	} {

@@ -43,7 +43,8 @@ func (c *Cluster) askKubelet(ctx context.Context, pod Pod) ([]string, error) {
 		return nil, err
 	}
 	defer func() { _ = conn.Close() }()
-	list, err := podresources.NewPodResourcesListerClient(conn).List(ctx, &podresources.ListPodResourcesRequest{}, grpc.MaxCallRecvMsgSize(16<<20))
+	kubelet := podresources.NewPodResourcesListerClient(conn)
+	list, err := kubelet.List(ctx, &podresources.ListPodResourcesRequest{}, grpc.MaxCallRecvMsgSize(16<<20))
 	if err != nil {
 		return nil, err
 	}
@@ -59,11 +60,8 @@ func (c *Cluster) gpusIn(ctx context.Context, pod *podresources.PodResources) (i
 	var claimed []*podresources.ClaimResource
 	for _, container := range pod.GetContainers() {
 		for _, devices := range container.GetDevices() {
-			name := devices.GetResourceName()
 			for _, id := range devices.GetDeviceIds() {
-				// The device plugin may be set to advertise GPUs under other names.
-				if strings.HasPrefix(name, "nvidia.com/gpu") || strings.HasPrefix(name, "nvidia.com/mig-") ||
-					strings.HasPrefix(id, "GPU-") || strings.HasPrefix(id, "MIG-") {
+				if isGPU(devices.GetResourceName(), id) {
 					ids = append(ids, id)
 				}
 			}
@@ -81,4 +79,10 @@ func (c *Cluster) gpusIn(ctx context.Context, pod *podresources.PodResources) (i
 	}
 	dynamic, err := c.resolveClaims(ctx, claimed)
 	return append(ids, dynamic...), err
+}
+
+// isGPU also looks at the id, since the device plugin may be set to advertise GPUs under other names.
+func isGPU(resource, id string) bool {
+	return strings.HasPrefix(resource, "nvidia.com/gpu") || strings.HasPrefix(resource, "nvidia.com/mig-") ||
+		strings.HasPrefix(id, "GPU-") || strings.HasPrefix(id, "MIG-")
 }
