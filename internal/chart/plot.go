@@ -68,6 +68,7 @@ type Plot struct {
 	RugLabel string
 }
 
+// placed is a tick, a band or a mark, at its position in percent.
 type placed struct {
 	X, Y, Width, Text string
 	Colour            int
@@ -79,6 +80,7 @@ type drawnSeries struct {
 	Placed     []placed
 }
 
+// drawing is what the template is given.
 type drawing struct {
 	*Plot
 	XTicks, YTicks, Shades []placed
@@ -89,12 +91,13 @@ type drawing struct {
 
 func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
 
-// SVG draws the plot.
-func (p *Plot) SVG() template.HTML {
-	xs, ys := []float64{}, []float64{}
+// scales fits both axes to the data.
+func (p *Plot) scales() (x, y scale) {
+	var xs, ys []float64
 	for _, s := range p.Series {
 		for _, point := range s.Points {
-			xs, ys = append(xs, point.X), append(ys, point.Y)
+			xs = append(xs, point.X)
+			ys = append(ys, point.Y)
 		}
 	}
 	if p.Limit > 0 {
@@ -104,7 +107,12 @@ func (p *Plot) SVG() template.HTML {
 	if len(p.Rug) > 0 {
 		headroom = 1.2
 	}
-	x, y := newScale(p.X, xs, 1), newScale(p.Y, ys, headroom)
+	return newScale(p.X, xs, 1), newScale(p.Y, ys, headroom)
+}
+
+// SVG draws the plot.
+func (p *Plot) SVG() template.HTML {
+	x, y := p.scales()
 	d := drawing{Plot: p, Legend: len(p.Series) > 1 || len(p.Rug) > 0}
 	for _, tick := range x.ticks {
 		d.XTicks = append(d.XTicks, placed{X: percent(x.share(tick)), Text: p.X.Format(tick)})
@@ -113,7 +121,12 @@ func (p *Plot) SVG() template.HTML {
 		d.YTicks = append(d.YTicks, placed{Y: percent(1 - y.share(tick)), Text: p.Y.Format(tick)})
 	}
 	for _, b := range p.Bands {
-		d.Shades = append(d.Shades, placed{X: percent(x.share(b.From)), Width: percent(x.share(b.To) - x.share(b.From)), Text: b.Label, Colour: b.Colour})
+		d.Shades = append(d.Shades, placed{
+			X:      percent(x.share(b.From)),
+			Width:  percent(x.share(b.To) - x.share(b.From)),
+			Text:   b.Label,
+			Colour: b.Colour,
+		})
 	}
 	for _, s := range p.Series {
 		d.Drawn = append(d.Drawn, draw(s, x, y))
@@ -129,8 +142,13 @@ func (p *Plot) SVG() template.HTML {
 	return render("plot", d)
 }
 
+// overlaps reports whether labels at two points, given as shares of a small plot, would cover each other.
+func (p Point) overlaps(other Point) bool {
+	const labelWidth, labelHeight = 0.085, 0.06
+	return math.Abs(p.X-other.X) < labelWidth && math.Abs(p.Y-other.Y) < labelHeight
+}
+
 func draw(s Series, x, y scale) drawnSeries {
-	const labelWidth, labelHeight = 0.085, 0.06 // as shares of a small plot; a label that would cover another is left out
 	drawn := drawnSeries{Series: s}
 	var labelled []Point
 	var line strings.Builder
@@ -149,12 +167,14 @@ func draw(s Series, x, y scale) drawnSeries {
 			continue
 		}
 		at := Point{X: x.share(point.X), Y: 1 - y.share(point.Y)}
-		if !slices.ContainsFunc(labelled, func(p Point) bool { return math.Abs(p.X-at.X) < labelWidth && math.Abs(p.Y-at.Y) < labelHeight }) {
-			at.Label, labelled = point.Label, append(labelled, at)
+		if !slices.ContainsFunc(labelled, at.overlaps) {
+			at.Label = point.Label
+			labelled = append(labelled, at)
 		}
 		drawn.Placed = append(drawn.Placed, placed{X: percent(at.X), Y: percent(at.Y), Text: at.Label})
 	}
-	if drawn.Line = line.String(); s.Filled && strings.Count(drawn.Line, "M") == 1 {
+	drawn.Line = line.String()
+	if s.Filled && strings.Count(drawn.Line, "M") == 1 {
 		drawn.Area = fmt.Sprintf("%sV1000H%.1fZ", drawn.Line, 1000*x.share(s.Points[0].X))
 	}
 	return drawn
@@ -165,7 +185,8 @@ func Sparkline(values []float64, colour int) template.HTML {
 	s := Series{Colour: colour % Colours, Filled: true}
 	top := 0.0
 	for i, v := range values {
-		if s.Points = append(s.Points, Point{X: float64(i), Y: v}); v > top {
+		s.Points = append(s.Points, Point{X: float64(i), Y: v})
+		if v > top { // max would keep a NaN
 			top = v
 		}
 	}

@@ -2,8 +2,8 @@ package chart
 
 import "math"
 
-// mostTicks ends the search for ticks where a damaged value has made an axis infinite.
-const mostTicks = 40
+// maxTicks ends the search for ticks where a damaged value has made an axis infinite.
+const maxTicks = 40
 
 // scale maps values to shares of an axis.
 type scale struct {
@@ -16,18 +16,21 @@ func newScale(axis Axis, values []float64, headroom float64) scale {
 	s := scale{low: math.Inf(1), high: math.Inf(-1), log: axis.Log, ticks: axis.Ticks}
 	for _, v := range values {
 		if !math.IsNaN(v) {
-			s.low, s.high = min(s.low, v), max(s.high, v)
+			s.low = min(s.low, v)
+			s.high = max(s.high, v)
 		}
 	}
 	if s.log {
-		s.low, s.high = s.low/1.15, s.high*1.15
+		s.low /= 1.15
+		s.high *= 1.15
 		if s.ticks == nil {
 			s.ticks = logTicks(s.low, s.high)
 		}
 		return s
 	}
 	if !axis.Tight {
-		s.low, s.high = min(s.low, 0), s.high*headroom
+		s.low = min(s.low, 0)
+		s.high *= headroom
 	}
 	if !(s.high > s.low) {
 		s.low = min(s.low, 0)
@@ -37,10 +40,17 @@ func newScale(axis Axis, values []float64, headroom float64) scale {
 	if !axis.Tight {
 		s.high = math.Ceil(s.high/step-1e-9) * step
 	}
-	for k := math.Ceil(s.low / step); axis.Ticks == nil && k*step <= s.high+step/1e6 && len(s.ticks) < mostTicks; k++ {
-		s.ticks = append(s.ticks, k*step+0)
+	if s.ticks == nil {
+		s.ticks = linearTicks(s.low, s.high, step)
 	}
 	return s
+}
+
+func linearTicks(low, high, step float64) (ticks []float64) {
+	for k := math.Ceil(low / step); k*step <= high+step/1e6 && len(ticks) < maxTicks; k++ {
+		ticks = append(ticks, k*step+0) // adding 0 turns -0 into 0
+	}
+	return ticks
 }
 
 // roundStep is the least of 1, 2 and 5 times a power of ten that is not below the given step.
@@ -62,7 +72,8 @@ func logTicks(low, high float64) (ticks []float64) {
 	case span > 6:
 		factors = []float64{1, 2, 5}
 	}
-	for unit := math.Pow(10, math.Floor(math.Log10(low))); unit > 0 && unit <= min(high, math.MaxFloat64); unit *= 10 {
+	first := math.Pow(10, math.Floor(math.Log10(low)))
+	for unit := first; unit > 0 && unit <= min(high, math.MaxFloat64); unit *= 10 {
 		for _, factor := range factors {
 			if tick := factor * unit; tick >= low && tick <= high {
 				ticks = append(ticks, tick)
