@@ -4,7 +4,6 @@ package harness
 import (
 	"bytes"
 	_ "embed"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -67,7 +66,8 @@ func Must(t testing.TB, err error) {
 func Write(t testing.TB, dir, name, text string) string {
 	t.Helper()
 	path := filepath.Join(dir, name)
-	Must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o600)))
+	Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	Must(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -84,9 +84,10 @@ func Files(t testing.TB, patterns ...string) (paths []string) {
 	t.Helper()
 	for _, pattern := range patterns {
 		matches, _ := fs.Glob(os.DirFS(Root()), pattern)
-		if paths = append(paths, matches...); len(matches) == 0 {
+		if len(matches) == 0 {
 			t.Fatalf("no file matches %s", pattern)
 		}
+		paths = append(paths, matches...)
 	}
 	return paths
 }
@@ -105,8 +106,10 @@ func Contains(t testing.TB, text string, parts ...string) {
 func Run(t testing.TB, cmd *exec.Cmd) (stdout, stderr string, code int) {
 	t.Helper()
 	var out, errs bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &out, &errs
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	cmd.Stdout = &out
+	cmd.Stderr = &errs
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		t.Fatal(err)
 	}
 	return out.String(), errs.String(), cmd.ProcessState.ExitCode()
@@ -135,18 +138,22 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	Must(t, err)
-	if cmd.Stderr = log; cmd.Stdout == nil {
+	cmd.Stderr = log
+	if cmd.Stdout == nil {
 		cmd.Stdout = log
 	}
-	Must(t, errors.Join(cmd.Start(), log.Close()))
+	Must(t, cmd.Start())
+	Must(t, log.Close())
 	p := &Process{Cmd: cmd, log: log.Name(), Stop: sync.OnceValue(func() int {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
-		defer time.AfterFunc(10*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
+		kill := time.AfterFunc(10*time.Second, func() { _ = cmd.Process.Kill() })
+		defer kill.Stop()
 		_ = cmd.Wait()
 		return cmd.ProcessState.ExitCode()
 	})}
 	t.Cleanup(func() {
-		if p.Stop(); t.Failed() {
+		p.Stop()
+		if t.Failed() {
 			text := p.Log()
 			t.Logf("%s said:\n%s", filepath.Base(cmd.Path), text[max(0, len(text)-2000):])
 		}
@@ -172,10 +179,12 @@ func FreeAddress(t testing.TB) string {
 // Eventually waits for a condition. Its limit is only there to end a test that has failed.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(90 * time.Second); !holds(); time.Sleep(50 * time.Millisecond) {
+	deadline := time.Now().Add(90 * time.Second)
+	for !holds() {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
+		time.Sleep(50 * time.Millisecond)
 	}
 }
 
@@ -248,7 +257,8 @@ func NVML(t testing.TB, defines ...string) []string {
 		t.Skip("NVML is for Linux")
 	}
 	dir := t.TempDir()
-	cc := exec.Command("cc", append(defines, "-shared", "-fPIC", "-o", filepath.Join(dir, "libnvidia-ml.so.1"), "-x", "c", "-")...)
+	library := filepath.Join(dir, "libnvidia-ml.so.1")
+	cc := exec.Command("cc", append(defines, "-shared", "-fPIC", "-o", library, "-x", "c", "-")...)
 	cc.Stdin = strings.NewReader(standIn)
 	Output(t, cc)
 	return append(os.Environ(), "LD_LIBRARY_PATH="+dir)
