@@ -25,21 +25,34 @@ type section struct {
 var source = common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
 
 func (b board) builder() *dashboard.DashboardBuilder {
-	out := dashboard.NewDashboardBuilder("elanad / "+b.title).Uid("elanad-"+b.name).Description(b.about).Tags([]string{"elanad"}).
-		Time(b.from, "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).Editable().
-		Link(dashboard.NewDashboardLinkBuilder("elanad").Type(dashboard.DashboardLinkTypeDashboards).Tags([]string{"elanad"}).IncludeVars(true)).
-		Variables(append([]cog.Builder[dashboard.VariableModel]{
-			dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus"),
-			labelVariable("probe", "Probe", "label_values(elana_probe_info, probe)"),
-			labelVariable("model", "Model", `label_values(elana_probe_info{probe=~"$probe"}, model)`),
-		}, b.variables...))
+	tags := []string{"elanad"}
+	siblings := dashboard.NewDashboardLinkBuilder("elanad").
+		Type(dashboard.DashboardLinkTypeDashboards).
+		Tags(tags).
+		IncludeVars(true)
+	commonVariables := []cog.Builder[dashboard.VariableModel]{
+		dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus"),
+		labelVariable("probe", "Probe", "label_values(elana_probe_info, probe)"),
+		labelVariable("model", "Model", `label_values(elana_probe_info{probe=~"$probe"}, model)`),
+	}
+	out := dashboard.NewDashboardBuilder("elanad / "+b.title).
+		Uid("elanad-"+b.name).
+		Description(b.about).
+		Tags(tags).
+		Time(b.from, "now").
+		Refresh("1m").
+		Tooltip(dashboard.DashboardCursorSyncCrosshair).
+		Editable().
+		Link(siblings).
+		Variables(append(commonVariables, b.variables...))
 	var id, y uint32
 	for _, s := range b.sections {
 		id++
 		out.WithRow(dashboard.NewRowBuilder(s.title).Id(id).GridPos(dashboard.GridPos{Y: y, W: columns, H: 1}))
 		y++
 		for _, line := range s.lines {
-			width, height := uint32(columns/len(line)), uint32(8)
+			width := uint32(columns / len(line))
+			height := uint32(8)
 			if line[0].kind == number {
 				height = 4
 			}
@@ -54,12 +67,16 @@ func (b board) builder() *dashboard.DashboardBuilder {
 }
 
 func option(text, value string) dashboard.VariableOption {
-	return dashboard.VariableOption{Text: dashboard.StringOrArrayOfString{String: &text}, Value: dashboard.StringOrArrayOfString{String: &value}}
+	return dashboard.VariableOption{
+		Text:  dashboard.StringOrArrayOfString{String: &text},
+		Value: dashboard.StringOrArrayOfString{String: &value},
+	}
 }
 
 // labelVariable's "All" also matches the empty model of a server that has never answered.
 func labelVariable(name, label, query string) *dashboard.QueryVariableBuilder {
-	return dashboard.NewQueryVariableBuilder(name).Label(label).Datasource(source).Query(dashboard.StringOrMap{String: &query}).
+	return dashboard.NewQueryVariableBuilder(name).Label(label).
+		Datasource(source).Query(dashboard.StringOrMap{String: &query}).
 		Refresh(dashboard.VariableRefreshOnTimeRangeChanged).Sort(dashboard.VariableSortAlphabeticalAsc).
 		Multi(true).IncludeAll(true).AllValue(".*").Current(option("All", "$__all"))
 }
@@ -74,9 +91,12 @@ func choiceVariable(name, label, about string, values ...string) *dashboard.Cust
 }
 
 var (
-	windowVariable = choiceVariable("window", "Window", "The time that each point sums over. A p99 needs hundreds of probes.",
+	windowVariable = choiceVariable("window", "Window",
+		"The time that each point sums over. A p99 needs hundreds of probes.",
 		"5m", "15m", "1h", "6h", "1d").Current(option("1h", "1h"))
-	loadVariable = choiceVariable("load", "Load", "Whether the server had other work. Only idle joules are the probe's own. Ollama and hosted APIs are always unknown.",
+	loadVariable = choiceVariable("load", "Load",
+		"Whether the server had other work. Only idle joules are the probe's own. "+
+			"Ollama and hosted APIs are always unknown.",
 		"idle", "busy", "unknown").Multi(true).IncludeAll(true).AllValue(".*").Current(option("All", "$__all"))
 	priceVariable = dashboard.NewTextBoxVariableBuilder("kwh_price").Label("Price of a kWh").
 			DefaultValue(dashboard.StringOrMap{String: new("0.15")}).Current(option("0.15", "0.15"))

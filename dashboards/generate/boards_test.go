@@ -58,12 +58,15 @@ func TestPanelsAreCompleteAndFillTheGrid(t *testing.T) {
 	kinds := []string{"stat", "timeseries", "heatmap"}
 	grafanaUnits := []string{"s", "short", "percentunit", "joule", "watt", "kwatth", "hertz", "celsius", "bytes"}
 	for _, b := range boards {
-		ids, cells, bottom := map[uint32]bool{}, map[[2]uint32]int{}, uint32(0)
+		ids := map[uint32]bool{}
+		cells := map[[2]uint32]int{}
+		var bottom uint32
 		place := func(id uint32, at *dashboard.GridPos) {
 			if id == 0 || ids[id] || at.X+at.W > columns {
 				t.Errorf("%s: panel %d repeats an id or leaves the grid: %+v", b.name, id, at)
 			}
-			ids[id], bottom = true, max(bottom, at.Y+at.H)
+			ids[id] = true
+			bottom = max(bottom, at.Y+at.H)
 			for x := range at.W {
 				for y := range at.H {
 					cells[[2]uint32{at.X + x, at.Y + y}]++
@@ -79,7 +82,8 @@ func TestPanelsAreCompleteAndFillTheGrid(t *testing.T) {
 			place(*p.Id, p.GridPos)
 			if !slices.Contains(kinds, p.Type) || !slices.Contains(grafanaUnits, *p.FieldConfig.Defaults.Unit) ||
 				*p.Description == "" || len(p.Targets) == 0 || *p.Datasource.Uid != "${datasource}" {
-				t.Errorf("%s: %q lacks a known type, a known unit, a description, a query or the data source", b.name, *p.Title)
+				t.Errorf("%s: %q lacks a known type, a known unit, a description, a query or the data source",
+					b.name, *p.Title)
 			}
 		}
 		for x := range uint32(columns) {

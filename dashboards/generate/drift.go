@@ -8,23 +8,43 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/units"
 )
 
-var signals = [][2]string{{"ttft", "TTFT"}, {"tpot", "TPOT"}, {"token_energy", "J/token"}}
+// signals are the figures whose drift is watched, by their label and their name.
+var signals = []struct{ label, name string }{{"ttft", "TTFT"}, {"tpot", "TPOT"}, {"token_energy", "J/token"}}
 
 func eachSignal(build func(matchers, name string) panel) (line []panel) {
 	for _, s := range signals {
-		line = append(line, build(fmt.Sprintf("%s, signal=%q", chosen, s[0]), s[1]))
+		line = append(line, build(fmt.Sprintf("%s, signal=%q", chosen, s.label), s.name))
 	}
 	return line
 }
 
+func baseline(matchers, name string) panel {
+	return panel{
+		kind:  number,
+		title: name + " baseline",
+		unit:  units.PercentUnit,
+		steps: steps("orange", 1, "green"),
+		about: "At 100% the alert is armed: " +
+			"there are 1,000 probes that are over a day old. Unknown for the first day.",
+		queries: []query{{
+			"clamp_max(probe:elana_drift_baseline:samples{" + matchers + "} / 1000, 1)",
+			"{{probe}} {{basis}}", figure,
+		}},
+	}
+}
+
 func shift(matchers, name string) panel {
 	const legend = "{{probe}} {{basis}} {{window}}"
-	return panel{title: name + " shift", unit: units.PercentUnit,
-		about: "The geometric mean against the week that ended a day ago. ElanaDrift reads the idle lines; ElanaDriftCoarse the others. Needs the shipped rules.",
+	return panel{
+		title: name + " shift",
+		unit:  units.PercentUnit,
+		about: "The geometric mean against the week that ended a day ago. " +
+			"ElanaDrift reads the idle lines; ElanaDriftCoarse the others. Needs the shipped rules.",
 		queries: []query{
 			{"probe:elana_drift_shift:ratio{" + matchers + "}", legend, figure},
 			{"probe:elana_drift_threshold:ratio{" + matchers + "}", legend + " threshold", limit},
-		}}
+		},
+	}
 }
 
 func meanLog(by, matchers, over string) string {
@@ -33,51 +53,116 @@ func meanLog(by, matchers, over string) string {
 
 func weekOverWeek(matchers, name string) panel {
 	lastWeek := func(counter string) string {
-		return fmt.Sprintf(`sum by (probe, load) (increase(%s{%s, load=~"$load"}[$window] offset 7d))`, counter, matchers)
+		return fmt.Sprintf(`sum by (probe, load) (increase(%s{%s, load=~"$load"}[$window] offset 7d))`,
+			counter, matchers)
 	}
-	return panel{title: name + ", this week over last", unit: units.PercentUnit, about: "The geometric mean against the same time seven days before.",
-		queries: []query{{fmt.Sprintf("exp(%s\n- %s / (%s > 0)) - 1", meanLog("probe, load", matchers, "$window"),
-			lastWeek("elana_drift_log_total"), lastWeek("elana_drift_samples_total")), "{{probe}} {{load}}", figure}}}
+	expr := fmt.Sprintf("exp(%s\n- %s / (%s > 0)) - 1", meanLog("probe, load", matchers, "$window"),
+		lastWeek("elana_drift_log_total"), lastWeek("elana_drift_samples_total"))
+	return panel{
+		title:   name + ", this week over last",
+		unit:    units.PercentUnit,
+		about:   "The geometric mean against the same time seven days before.",
+		queries: []query{{expr, "{{probe}} {{load}}", figure}},
+	}
 }
 
 func againstPeers(matchers, name string) panel {
-	replicas := meanLog("probe, model, gpu_model, load, instance, target_pod", matchers, "$window")
-	return panel{title: name + ", each replica against its peers", unit: units.PercentUnit,
-		about: "Each replica against the median of those with the same model, GPU and load.",
-		queries: []query{{fmt.Sprintf("exp(%[1]s\n- on (probe, model, gpu_model, load) group_left quantile by (probe, model, gpu_model, load) (0.5, %[1]s)) - 1", replicas),
-			"{{probe}} {{target_pod}} {{instance}} {{load}}", figure}}}
+	const peers = "probe, model, gpu_model, load"
+	replicas := meanLog(peers+", instance, target_pod", matchers, "$window")
+	expr := fmt.Sprintf("exp(%[1]s\n- on (%[2]s) group_left quantile by (%[2]s) (0.5, %[1]s)) - 1", replicas, peers)
+	return panel{
+		title:   name + ", each replica against its peers",
+		unit:    units.PercentUnit,
+		about:   "Each replica against the median of those with the same model, GPU and load.",
+		queries: []query{{expr, "{{probe}} {{target_pod}} {{instance}} {{load}}", figure}},
+	}
 }
 
 var drift = board{
-	name: "drift", title: "Drift and health", from: "now-7d", about: "Slow change in a server, and whether the prober itself is well.",
+	name:      "drift",
+	title:     "Drift and health",
+	from:      "now-7d",
+	about:     "Slow change in a server, and whether the prober itself is well.",
 	variables: []cog.Builder[dashboard.VariableModel]{loadVariable, windowVariable},
 	sections: []section{
 		{"Drift", [][]panel{
-			eachSignal(func(matchers, name string) panel {
-				return panel{kind: number, title: name + " baseline", unit: units.PercentUnit, steps: steps("orange", 1, "green"),
-					about:   "At 100% the alert is armed: there are 1,000 probes that are over a day old. Unknown for the first day.",
-					queries: []query{{"clamp_max(probe:elana_drift_baseline:samples{" + matchers + "} / 1000, 1)", "{{probe}} {{basis}}", figure}}}
-			}),
+			eachSignal(baseline),
 			eachSignal(shift),
-			{{title: "Against the pinned reference", unit: units.PercentUnit, about: "The last hour against the reference in the configuration. Empty where none is pinned.",
-				queries: []query{{"probe:elana_drift_reference_shift:ratio{" + chosen + "}", "{{probe}} {{signal}}", figure}}}},
+			{{
+				title: "Against the pinned reference",
+				unit:  units.PercentUnit,
+				about: "The last hour against the reference in the configuration. Empty where none is pinned.",
+				queries: []query{{
+					"probe:elana_drift_reference_shift:ratio{" + chosen + "}",
+					"{{probe}} {{signal}}", figure,
+				}},
+			}},
 		}},
 		{"Comparisons", [][]panel{eachSignal(weekOverWeek), eachSignal(againstPeers)}},
 		{"The prober", [][]panel{{
-			{kind: number, title: "Probers", unit: units.Short, about: "Running elanads, by version.", queries: []query{{"count by (version) (elana_build_info)", "{{version}}", figure}}},
-			{kind: number, title: "Refused configurations", unit: units.Short, steps: steps("green", 1, "red"), about: "Probers whose latest configuration was not valid.",
-				queries: []query{{"sum(1 - elana_config_last_reload_successful)", "refused", figure}}},
-			{kind: number, title: "Unreadable GPUs", unit: units.Short, steps: steps("green", 1, "red"), about: "GPUs that are lost, or whose driver hangs.",
-				queries: []query{{"sum(1 - min by (gpu_uuid) (elana_gpu_up))", "unreadable", figure}}},
-			{kind: number, title: "Oldest tick", unit: units.Seconds, about: "The longest that any chosen probe has gone without a result or a skip.",
-				queries: []query{{"max(time() - elana_probe_last_tick_timestamp_seconds{" + chosen + "})", "age", figure}}},
+			{
+				kind:    number,
+				title:   "Probers",
+				unit:    units.Short,
+				about:   "Running elanads, by version.",
+				queries: []query{{"count by (version) (elana_build_info)", "{{version}}", figure}},
+			},
+			{
+				kind:    number,
+				title:   "Refused configurations",
+				unit:    units.Short,
+				steps:   steps("green", 1, "red"),
+				about:   "Probers whose latest configuration was not valid.",
+				queries: []query{{"sum(1 - elana_config_last_reload_successful)", "refused", figure}},
+			},
+			{
+				kind:    number,
+				title:   "Unreadable GPUs",
+				unit:    units.Short,
+				steps:   steps("green", 1, "red"),
+				about:   "GPUs that are lost, or whose driver hangs.",
+				queries: []query{{"sum(1 - min by (gpu_uuid) (elana_gpu_up))", "unreadable", figure}},
+			},
+			{
+				kind:  number,
+				title: "Oldest tick",
+				unit:  units.Seconds,
+				about: "The longest that any chosen probe has gone without a result or a skip.",
+				queries: []query{{
+					"max(time() - elana_probe_last_tick_timestamp_seconds{" + chosen + "})",
+					"age", figure,
+				}},
+			},
 		}, {
-			{kind: bars, title: "Notes on results", unit: units.Short, about: "Results that are less than they seem, pauses of the prober among them. Empty is good.",
-				queries: []query{{increase("elana_probe_notes_total", "probe, note", chosen, "$__interval") + " > 0", "{{probe}} {{note}}", figure}}},
-			{kind: bars, title: "Skipped ticks", unit: units.Short, about: "Ticks that gave no result, as when a server asks for a pause. Empty is good.",
-				queries: []query{{increase("elana_probes_skipped_total", "probe, reason", chosen, "$__interval") + " > 0", "{{probe}} {{reason}}", figure}}},
-			{title: "Memory", unit: units.BytesIEC, about: "Each prober's resident memory. It should be flat.",
-				queries: []query{{"process_resident_memory_bytes and on (job, instance) elana_build_info", "{{instance}}", figure}}},
+			{
+				kind:  bars,
+				title: "Notes on results",
+				unit:  units.Short,
+				about: "Results that are less than they seem, pauses of the prober among them. Empty is good.",
+				queries: []query{{
+					increase("elana_probe_notes_total", "probe, note", chosen, "$__interval") + " > 0",
+					"{{probe}} {{note}}", figure,
+				}},
+			},
+			{
+				kind:  bars,
+				title: "Skipped ticks",
+				unit:  units.Short,
+				about: "Ticks that gave no result, as when a server asks for a pause. Empty is good.",
+				queries: []query{{
+					increase("elana_probes_skipped_total", "probe, reason", chosen, "$__interval") + " > 0",
+					"{{probe}} {{reason}}", figure,
+				}},
+			},
+			{
+				title: "Memory",
+				unit:  units.BytesIEC,
+				about: "Each prober's resident memory. It should be flat.",
+				queries: []query{{
+					"process_resident_memory_bytes and on (job, instance) elana_build_info",
+					"{{instance}}", figure,
+				}},
+			},
 		}}},
 	},
 }

@@ -7,12 +7,14 @@ import (
 )
 
 func joules(title, histogram, about string) panel {
-	return panel{title: title, unit: units.Joule, about: about + " The mean, idle draw included. Under busy, it is the whole card's power and not the probe's share.",
+	return panel{title: title, unit: units.Joule, about: about + " The mean, idle draw included. " +
+		"Under busy, it is the whole card's power and not the probe's share.",
 		queries: []query{{mean(histogram, "probe, load"), "{{probe}} {{load}}", figure}}}
 }
 
 func perServedToken(over string) []query {
-	return []query{{ratio("elana_target_energy_joules_total", "elana_target_output_tokens_total", "probe", chosen, over), "{{probe}}", figure}}
+	expr := ratio("elana_target_energy_joules_total", "elana_target_output_tokens_total", "probe", chosen, over)
+	return []query{{expr, "{{probe}}", figure}}
 }
 
 func gpuPanel(title, unit, about, expr string) panel {
@@ -22,40 +24,110 @@ func gpuPanel(title, unit, about, expr string) panel {
 var kilowattHours = "sum(" + perGPU("increase(elana_gpu_energy_joules_total[$__range])") + ") / 3.6e6"
 
 var energy = board{
-	name: "energy", title: "Energy", from: "now-24h", about: "What a probe, and all real traffic, draw from the GPUs.",
+	name:      "energy",
+	title:     "Energy",
+	from:      "now-24h",
+	about:     "What a probe, and all real traffic, draw from the GPUs.",
 	variables: []cog.Builder[dashboard.VariableModel]{loadVariable, windowVariable, priceVariable},
 	sections: []section{
 		{"In the time range", [][]panel{{
-			{kind: number, title: "Energy", unit: units.KiloWattHour, about: "All that the bound GPUs drew, each counted once.", queries: []query{{kilowattHours, "energy", figure}}},
-			{kind: number, title: "Spend on energy", unit: units.Short, about: "That energy at the price of a kWh set above.", queries: []query{{kilowattHours + " * $kwh_price", "spend", figure}}},
-			{kind: number, title: "Joules per served token", unit: units.Joule, about: "The GPUs' energy over all the tokens that the server made.", queries: perServedToken("$__range")},
-			{kind: number, title: "Spend on probes", unit: units.Short, about: "What the probes' own tokens cost, where a price is configured.",
-				queries: []query{{increase("elana_probe_spend_total", "probe", chosen, "$__range"), "{{probe}}", figure}}},
+			{
+				kind:    number,
+				title:   "Energy",
+				unit:    units.KiloWattHour,
+				about:   "All that the bound GPUs drew, each counted once.",
+				queries: []query{{kilowattHours, "energy", figure}},
+			},
+			{
+				kind:    number,
+				title:   "Spend on energy",
+				unit:    units.Short,
+				about:   "That energy at the price of a kWh set above.",
+				queries: []query{{kilowattHours + " * $kwh_price", "spend", figure}},
+			},
+			{
+				kind:    number,
+				title:   "Joules per served token",
+				unit:    units.Joule,
+				about:   "The GPUs' energy over all the tokens that the server made.",
+				queries: perServedToken("$__range"),
+			},
+			{
+				kind:  number,
+				title: "Spend on probes",
+				unit:  units.Short,
+				about: "What the probes' own tokens cost, where a price is configured.",
+				queries: []query{{
+					increase("elana_probe_spend_total", "probe", chosen, "$__range"),
+					"{{probe}}", figure,
+				}},
+			},
 		}}},
 		{"Per request and token", [][]panel{{
 			joules("J/prompt", "elana_prompt_energy_joules", "The energy of a probe's prefill."),
 			joules("J/token", "elana_token_energy_joules", "The energy of one decode step."),
 			joules("J/request", "elana_request_energy_joules", "The energy of a whole probe."),
 		}, {
-			{title: "Joules per served token", unit: units.Joule, queries: perServedToken("$window"),
-				about: "The figure to watch on a busy server. It falls as batches fill, and is high when the GPUs mostly wait."},
-			{title: "Served tokens", unit: units.Short, about: "Output tokens a second, of all traffic, by the server's own metrics.",
-				queries: []query{{"sum by (probe) (rate(elana_target_output_tokens_total{" + chosen + "}[$window]))", "{{probe}}", figure}}},
-			{kind: bars, title: "Figures withheld", unit: units.Short, about: "Probes that lack an energy figure, and why. Empty is good.",
-				queries: []query{{increase("elana_energy_absent_total", "probe, reason", chosen, "$__interval") + " > 0", "{{probe}} {{reason}}", figure}}},
+			{
+				title: "Joules per served token",
+				unit:  units.Joule,
+				about: "The figure to watch on a busy server. " +
+					"It falls as batches fill, and is high when the GPUs mostly wait.",
+				queries: perServedToken("$window"),
+			},
+			{
+				title: "Served tokens",
+				unit:  units.Short,
+				about: "Output tokens a second, of all traffic, by the server's own metrics.",
+				queries: []query{{
+					"sum by (probe) (rate(elana_target_output_tokens_total{" + chosen + "}[$window]))",
+					"{{probe}}", figure,
+				}},
+			},
+			{
+				kind:  bars,
+				title: "Figures withheld",
+				unit:  units.Short,
+				about: "Probes that lack an energy figure, and why. Empty is good.",
+				queries: []query{{
+					increase("elana_energy_absent_total", "probe, reason", chosen, "$__interval") + " > 0",
+					"{{probe}} {{reason}}", figure,
+				}},
+			},
 		}}},
 		{"GPUs", [][]panel{{
-			{title: "Power", unit: units.Watt, about: "Mean power of each bound GPU, against the highest limit.", queries: []query{
-				{perGPU("rate(elana_gpu_energy_joules_total[$__rate_interval])"), "{{gpu_uuid}}", figure},
-				{"max(" + perGPU("elana_gpu_power_limit_watts") + ")", "limit", limit},
-			}},
-			gpuPanel("Idle draw", units.Watt, "Power with the model loaded and no request, measured just before each idle probe.", "elana_gpu_idle_power_watts"),
-			{title: "Throttling", unit: units.PercentUnit, about: "The share of time that clocks were held down, on the worst GPU. A busy card at its power cap is normal.",
-				queries: []query{{"max by (reason) (avg_over_time(elana_gpu_throttled[$window])" + boundGPUs + ")", "{{reason}}", figure}}},
+			{
+				title: "Power",
+				unit:  units.Watt,
+				about: "Mean power of each bound GPU, against the highest limit.",
+				queries: []query{
+					{perGPU("rate(elana_gpu_energy_joules_total[$__rate_interval])"), "{{gpu_uuid}}", figure},
+					{"max(" + perGPU("elana_gpu_power_limit_watts") + ")", "limit", limit},
+				},
+			},
+			gpuPanel("Idle draw", units.Watt,
+				"Power with the model loaded and no request, measured just before each idle probe.",
+				"elana_gpu_idle_power_watts"),
+			{
+				title: "Throttling",
+				unit:  units.PercentUnit,
+				about: "The share of time that clocks were held down, on the worst GPU. " +
+					"A busy card at its power cap is normal.",
+				queries: []query{{
+					"max by (reason) (avg_over_time(elana_gpu_throttled[$window])" + boundGPUs + ")",
+					"{{reason}}", figure,
+				}},
+			},
 		}, {
-			gpuPanel("SM clock", units.Hertz, "A lower clock makes prefill slower.", "elana_gpu_sm_clock_hertz"),
-			gpuPanel("Temperature", units.Celsius, "A hot card draws more, and then throttles.", "elana_gpu_temperature_celsius"),
-			gpuPanel("Memory in use", units.BytesIEC, "Most servers take their memory at the start, so a step is a restart or another tenant.", "elana_gpu_memory_used_bytes"),
+			gpuPanel("SM clock", units.Hertz,
+				"A lower clock makes prefill slower.",
+				"elana_gpu_sm_clock_hertz"),
+			gpuPanel("Temperature", units.Celsius,
+				"A hot card draws more, and then throttles.",
+				"elana_gpu_temperature_celsius"),
+			gpuPanel("Memory in use", units.BytesIEC,
+				"Most servers take their memory at the start, so a step is a restart or another tenant.",
+				"elana_gpu_memory_used_bytes"),
 		}}},
 	},
 }

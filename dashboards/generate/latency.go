@@ -16,25 +16,38 @@ func violating(by, matchers, over string) string {
 }
 
 func burn(by, matchers, over string) string {
-	return fmt.Sprintf("%s\n/ (1 - max by (%s) (elana_slo_objective_ratio{%s}))", violating(by, matchers, over), by, matchers)
+	objective := fmt.Sprintf("max by (%s) (elana_slo_objective_ratio{%s})", by, matchers)
+	return fmt.Sprintf("%s\n/ (1 - %s)", violating(by, matchers, over), objective)
 }
 
 func quantiles(slo, about string) panel {
 	histogram := "elana_" + slo + "_seconds"
-	p := panel{title: strings.ToUpper(slo), unit: units.Seconds, about: about +
-		" Successful probes only. The grey line counts them: a p99 of under a few hundred is little more than their maximum."}
-	for _, q := range []float64{0.5, 0.9, 0.99} {
-		p.queries = append(p.queries, query{quantile(q, histogram, "probe"), fmt.Sprintf("{{probe}} p%.0f", 100*q), figure})
+	p := panel{
+		title: strings.ToUpper(slo),
+		unit:  units.Seconds,
+		about: about + " Successful probes only. " +
+			"The grey line counts them: a p99 of under a few hundred is little more than their maximum.",
 	}
+	for _, q := range []float64{0.5, 0.9, 0.99} {
+		legend := fmt.Sprintf("{{probe}} p%.0f", 100*q)
+		p.queries = append(p.queries, query{quantile(q, histogram, "probe"), legend, figure})
+	}
+	threshold := fmt.Sprintf(`max by (probe) (elana_slo_threshold_seconds{%s, slo=%q})`, chosen, slo)
 	p.queries = append(p.queries,
-		query{fmt.Sprintf(`max by (probe) (elana_slo_threshold_seconds{%s, slo=%q})`, chosen, slo), "{{probe}} SLO", limit},
+		query{threshold, "{{probe}} SLO", limit},
 		query{part("count", histogram, "probe", "$window"), "{{probe}} samples", tally})
 	return p
 }
 
 func heatmapOf(title, histogram string) panel {
-	return panel{kind: heat, title: title, unit: units.Seconds, queries: []query{{expr: buckets(histogram), legend: "{{le}}"}},
-		about: "How many observations fell at each latency, over all the chosen probes. Two bands mean two kinds of request or replica."}
+	return panel{
+		kind:  heat,
+		title: title,
+		unit:  units.Seconds,
+		about: "How many observations fell at each latency, over all the chosen probes. " +
+			"Two bands mean two kinds of request or replica.",
+		queries: []query{{expr: buckets(histogram), legend: "{{le}}"}},
+	}
 }
 
 func steps(base string, from float64, colour string) []dashboard.Threshold {
@@ -42,53 +55,111 @@ func steps(base string, from float64, colour string) []dashboard.Threshold {
 }
 
 var latency = board{
-	name: "latency", title: "Latency and SLO", from: "now-24h", about: "What a user of each server would feel, against its SLO.",
+	name:      "latency",
+	title:     "Latency and SLO",
+	from:      "now-24h",
+	about:     "What a user of each server would feel, against its SLO.",
 	variables: []cog.Builder[dashboard.VariableModel]{loadVariable, windowVariable},
 	sections: []section{
 		{"SLO", [][]panel{{
-			{kind: number, title: "Goodput", unit: units.PercentUnit, about: "The share of probes in the time range that succeeded and met every threshold.",
-				queries: []query{{"1 - " + violating("probe", allSLOs, "$__range"), "{{probe}}", figure}}},
-			{kind: number, title: "Budget left", unit: units.PercentUnit, steps: steps("red", 0, "green"),
+			{
+				kind:    number,
+				title:   "Goodput",
+				unit:    units.PercentUnit,
+				about:   "The share of probes in the time range that succeeded and met every threshold.",
+				queries: []query{{"1 - " + violating("probe", allSLOs, "$__range"), "{{probe}}", figure}},
+			},
+			{
+				kind:    number,
+				title:   "Budget left",
+				unit:    units.PercentUnit,
+				steps:   steps("red", 0, "green"),
 				about:   "How much of the time range's error budget is unspent. Below 0, the objective was missed.",
-				queries: []query{{"1 - " + burn("probe", allSLOs, "$__range"), "{{probe}}", figure}}},
-			{kind: number, title: "Burn, last hour", unit: units.Short, steps: steps("green", 14.4, "red"),
+				queries: []query{{"1 - " + burn("probe", allSLOs, "$__range"), "{{probe}}", figure}},
+			},
+			{
+				kind:    number,
+				title:   "Burn, last hour",
+				unit:    units.Short,
+				steps:   steps("green", 14.4, "red"),
 				about:   "At 1 the budget is spent exactly as fast as it accrues. Above 14.4, ElanaSLOBurn pages.",
-				queries: []query{{burn("probe", allSLOs, "1h"), "{{probe}}", figure}}},
-			{kind: number, title: "Probes", unit: units.Short, about: "Probes in the time range, failures included.",
-				queries: []query{{"round(" + increase("elana_probes_total", "probe", chosen, "$__range") + ")", "{{probe}}", figure}}},
+				queries: []query{{burn("probe", allSLOs, "1h"), "{{probe}}", figure}},
+			},
+			{
+				kind:  number,
+				title: "Probes",
+				unit:  units.Short,
+				about: "Probes in the time range, failures included.",
+				queries: []query{{
+					"round(" + increase("elana_probes_total", "probe", chosen, "$__range") + ")",
+					"{{probe}}", figure,
+				}},
+			},
 		}, {
-			{title: "Goodput over time", unit: units.PercentUnit, about: "The share of probes that succeeded and met every threshold, against the objective.",
+			{
+				title: "Goodput over time",
+				unit:  units.PercentUnit,
+				about: "The share of probes that succeeded and met every threshold, against the objective.",
 				queries: []query{
 					{"1 - " + violating("probe", allSLOs, "$window"), "{{probe}}", figure},
 					{"max by (probe) (elana_slo_objective_ratio{" + allSLOs + "})", "{{probe}} objective", limit},
+				},
+			},
+			{
+				title:   "Burn",
+				unit:    units.Short,
+				about:   "The share of violations over the share that the objective allows, for each SLO.",
+				queries: []query{{burn("probe, slo", chosen, "$window"), "{{probe}} {{slo}}", figure}},
+			},
+			{
+				kind:  bars,
+				title: "Failures by cause",
+				unit:  units.Short,
+				about: "Empty is good. The status page has each failure's text.",
+				queries: []query{{
+					increase("elana_probes_total", "probe, result", chosen+`, result!="ok"`, "$__interval") + " > 0",
+					"{{probe}} {{result}}", figure,
 				}},
-			{title: "Burn", unit: units.Short, about: "The share of violations over the share that the objective allows, for each SLO.",
-				queries: []query{{burn("probe, slo", chosen, "$window"), "{{probe}} {{slo}}", figure}}},
-			{kind: bars, title: "Failures by cause", unit: units.Short, about: "Empty is good. The status page has each failure's text.",
-				queries: []query{{increase("elana_probes_total", "probe, result", chosen+`, result!="ok"`, "$__interval") + " > 0", "{{probe}} {{result}}", figure}}},
+			},
 		}}},
 		{"Latency", [][]panel{{
-			quantiles("ttft", "From sending to the first token."), quantiles("tpot", "The mean time per token after the first."),
+			quantiles("ttft", "From sending to the first token."),
+			quantiles("tpot", "The mean time per token after the first."),
 			quantiles("ttlt", "From sending to the last token."),
 		}, {
-			heatmapOf("TTFT distribution", "elana_ttft_seconds"), heatmapOf("Chunk gap distribution", "elana_chunk_gap_seconds"),
+			heatmapOf("TTFT distribution", "elana_ttft_seconds"),
+			heatmapOf("Chunk gap distribution", "elana_chunk_gap_seconds"),
 			heatmapOf("TTLT distribution", "elana_ttlt_seconds"),
 		}}},
 		{"Where the time went", [][]panel{{
-			{kind: stacked, title: "Mean request, by part", unit: units.Seconds,
-				about: "Connecting is DNS, TCP and TLS. The first token includes queueing and prefill. Over all the chosen probes.",
+			{
+				kind:  stacked,
+				title: "Mean request, by part",
+				unit:  units.Seconds,
+				about: "Connecting is DNS, TCP and TLS. " +
+					"The first token includes queueing and prefill. Over all the chosen probes.",
 				queries: []query{
 					{mean("elana_connect_seconds", ""), "connect", figure},
 					{mean("elana_ttft_seconds", ""), "first token", figure},
 					{mean("elana_ttlt_seconds", "") + "\n- " + mean("elana_ttft_seconds", ""), "decode", figure},
-				}},
-			{title: "Queue depth", unit: units.Short, about: "What each probe found ahead of it, on the fullest replica. Needs the server's own metrics.",
+				},
+			},
+			{
+				title: "Queue depth",
+				unit:  units.Short,
+				about: "What each probe found ahead of it, on the fullest replica. Needs the server's own metrics.",
 				queries: []query{
 					{"max by (probe) (elana_target_requests_waiting{" + chosen + "})", "{{probe}} waiting", figure},
 					{"max by (probe) (elana_target_requests_running{" + chosen + "})", "{{probe}} running", figure},
-				}},
-			{title: "Mean TTFT, by load", unit: units.Seconds, about: "If only the busy line rose, the server is short of capacity. If the idle one did, it got slower.",
-				queries: []query{{mean("elana_ttft_seconds", "probe, load"), "{{probe}} {{load}}", figure}}},
+				},
+			},
+			{
+				title: "Mean TTFT, by load",
+				unit:  units.Seconds,
+				about: "If only the busy line rose, the server is short of capacity. " +
+					"If the idle one did, it got slower.",
+				queries: []query{{mean("elana_ttft_seconds", "probe, load"), "{{probe}} {{load}}", figure}},
+			},
 		}}},
 	},
 }

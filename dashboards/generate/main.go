@@ -13,13 +13,14 @@ var boards = []board{latency, energy, drift}
 func main() {
 	for _, b := range boards {
 		text, err := b.json()
-		for _, dir := range os.Args[1:] {
-			if err == nil {
-				err = os.WriteFile(filepath.Join(dir, b.name+".json"), text, 0o644) //nolint:gosec // They are public files.
-			}
-		}
 		if err != nil {
 			log.Fatal(err)
+		}
+		for _, dir := range os.Args[1:] {
+			path := filepath.Join(dir, b.name+".json")
+			if err := os.WriteFile(path, text, 0o644); err != nil { //nolint:gosec // They are public files.
+				log.Fatal(err)
+			}
 		}
 	}
 }

@@ -43,9 +43,22 @@ type panel struct {
 }
 
 func (p panel) builder(id uint32, at dashboard.GridPos) cog.Builder[dashboard.Panel] {
-	var targets []cog.Builder[variants.Dataquery]
+	switch p.kind {
+	case number:
+		return p.stat().Id(id).GridPos(at)
+	case heat:
+		return p.heatmap().Id(id).GridPos(at)
+	default:
+		return p.timeSeries().Id(id).GridPos(at)
+	}
+}
+
+func refID(i int) string { return string(rune('A' + i)) }
+
+func (p panel) targets() (targets []cog.Builder[variants.Dataquery]) {
 	for i, q := range p.queries {
-		target := prometheus.NewDataqueryBuilder().RefId(refID(i)).Datasource(source).Expr(q.expr).LegendFormat(q.legend).Range()
+		target := prometheus.NewDataqueryBuilder().
+			RefId(refID(i)).Datasource(source).Expr(q.expr).LegendFormat(q.legend).Range()
 		switch p.kind {
 		case number:
 			target.Instant()
@@ -54,43 +67,54 @@ func (p panel) builder(id uint32, at dashboard.GridPos) cog.Builder[dashboard.Pa
 		}
 		targets = append(targets, target)
 	}
-	switch p.kind {
-	case number:
-		steps := p.steps
-		if steps == nil {
-			steps = []dashboard.Threshold{{Color: "text"}}
-		}
-		return stat.NewPanelBuilder().Id(id).GridPos(at).Title(p.title).Description(p.about).Datasource(source).Unit(p.unit).Targets(targets).
-			NoValue("unknown").ColorMode(common.BigValueColorModeValue).GraphMode(common.BigValueGraphModeNone).Orientation(common.VizOrientationAuto).
-			ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"})).
-			Thresholds(dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).Steps(steps))
-	case heat:
-		return heatmap.NewPanelBuilder().Id(id).GridPos(at).Title(p.title).Description(p.about).Datasource(source).Unit(p.unit).Targets(targets).
-			Interval("5m").MaxDataPoints(60).Calculate(false).YAxis(heatmap.NewYAxisConfigBuilder().Unit(p.unit).AxisPlacement(common.AxisPlacementLeft)).
-			CellValues(heatmap.NewCellValuesBuilder().Unit("short")).Tooltip(heatmap.NewHeatmapTooltipBuilder().Mode(common.TooltipDisplayModeSingle)).
-			Color(heatmap.NewHeatmapColorOptionsBuilder().Mode(heatmap.HeatmapColorModeScheme).Scheme("Blues").Fill("blue").Exponent(0.5).Steps(64))
-	default:
-		return p.overTime().Id(id).GridPos(at).Title(p.title).Description(p.about).Datasource(source).Unit(p.unit).Targets(targets)
-	}
+	return targets
 }
 
-func refID(i int) string { return string(rune('A' + i)) }
+func (p panel) stat() *stat.PanelBuilder {
+	steps := p.steps
+	if steps == nil {
+		steps = []dashboard.Threshold{{Color: "text"}}
+	}
+	return stat.NewPanelBuilder().
+		Title(p.title).Description(p.about).Datasource(source).Unit(p.unit).Targets(p.targets()).
+		NoValue("unknown").
+		ColorMode(common.BigValueColorModeValue).
+		GraphMode(common.BigValueGraphModeNone).
+		Orientation(common.VizOrientationAuto).
+		ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"})).
+		Thresholds(dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).Steps(steps))
+}
 
-func (p panel) overTime() *timeseries.PanelBuilder {
-	out := timeseries.NewPanelBuilder().AxisSoftMin(0).ShowPoints(common.VisibilityModeNever).
-		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom).Calcs([]string{})).
-		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending))
+func (p panel) heatmap() *heatmap.PanelBuilder {
+	colours := heatmap.NewHeatmapColorOptionsBuilder().
+		Mode(heatmap.HeatmapColorModeScheme).Scheme("Blues").Fill("blue").Exponent(0.5).Steps(64)
+	return heatmap.NewPanelBuilder().
+		Title(p.title).Description(p.about).Datasource(source).Unit(p.unit).Targets(p.targets()).
+		Interval("5m").
+		MaxDataPoints(60).
+		Calculate(false).
+		YAxis(heatmap.NewYAxisConfigBuilder().Unit(p.unit).AxisPlacement(common.AxisPlacementLeft)).
+		CellValues(heatmap.NewCellValuesBuilder().Unit("short")).
+		Tooltip(heatmap.NewHeatmapTooltipBuilder().Mode(common.TooltipDisplayModeSingle)).
+		Color(colours)
+}
+
+func (p panel) timeSeries() *timeseries.PanelBuilder {
+	legend := common.NewVizLegendOptionsBuilder().
+		ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom).
+		Calcs([]string{})
+	out := timeseries.NewPanelBuilder().
+		Title(p.title).Description(p.about).Datasource(source).Unit(p.unit).Targets(p.targets()).
+		AxisSoftMin(0).
+		ShowPoints(common.VisibilityModeNever).
+		Legend(legend).
+		Tooltip(common.NewVizTooltipOptionsBuilder().
+			Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending))
 	if p.kind != lines {
 		out.FillOpacity(40).Stacking(common.NewStackingConfigBuilder().Mode(common.StackingModeNormal))
 	}
 	if p.kind == bars {
 		out.DrawStyle(common.GraphDrawStyleBars).Interval("2m").MaxDataPoints(120).FillOpacity(80)
-	}
-	colour := func(name string) dashboard.DynamicConfigValue {
-		return dashboard.DynamicConfigValue{Id: "color", Value: dashboard.FieldColor{Mode: dashboard.FieldColorModeIdFixed, FixedColor: &name}}
-	}
-	dashes := func(pattern ...float64) dashboard.DynamicConfigValue {
-		return dashboard.DynamicConfigValue{Id: "custom.lineStyle", Value: common.LineStyle{Fill: new(common.LineStyleFillDash), Dash: pattern}}
 	}
 	for i, q := range p.queries {
 		switch q.role {
@@ -98,9 +122,22 @@ func (p panel) overTime() *timeseries.PanelBuilder {
 			out.OverrideByQuery(refID(i), []dashboard.DynamicConfigValue{colour("red"), dashes(10, 10)})
 		case tally:
 			out.OverrideByQuery(refID(i), []dashboard.DynamicConfigValue{
-				colour("gray"), dashes(2, 6), {Id: "unit", Value: "short"}, {Id: "custom.axisPlacement", Value: common.AxisPlacementRight},
+				colour("gray"),
+				dashes(2, 6),
+				{Id: "unit", Value: "short"},
+				{Id: "custom.axisPlacement", Value: common.AxisPlacementRight},
 			})
 		}
 	}
 	return out
+}
+
+func colour(name string) dashboard.DynamicConfigValue {
+	fixed := dashboard.FieldColor{Mode: dashboard.FieldColorModeIdFixed, FixedColor: &name}
+	return dashboard.DynamicConfigValue{Id: "color", Value: fixed}
+}
+
+func dashes(pattern ...float64) dashboard.DynamicConfigValue {
+	style := common.LineStyle{Fill: new(common.LineStyleFillDash), Dash: pattern}
+	return dashboard.DynamicConfigValue{Id: "custom.lineStyle", Value: style}
 }

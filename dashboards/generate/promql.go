@@ -14,22 +14,27 @@ const (
 // Each of these tries the native form and falls back on the classic one.
 
 func quantile(q float64, histogram, by string) string {
-	return fmt.Sprintf("histogram_quantile(%[1]g, sum by (%[3]s) (rate(%[2]s{%[4]s}[$window])))\nor histogram_quantile(%[1]g, sum by (le, %[3]s) (rate(%[2]s_bucket{%[4]s}[$window])))",
+	return fmt.Sprintf("histogram_quantile(%[1]g, sum by (%[3]s) (rate(%[2]s{%[4]s}[$window])))\n"+
+		"or histogram_quantile(%[1]g, sum by (le, %[3]s) (rate(%[2]s_bucket{%[4]s}[$window])))",
 		q, histogram, by, loaded)
 }
 
 func part(which, histogram, by, over string) string {
-	return fmt.Sprintf("(histogram_%[1]s(sum by (%[3]s) (increase(%[2]s{%[4]s}[%[5]s])))\n  or sum by (%[3]s) (increase(%[2]s_%[1]s{%[4]s}[%[5]s])))",
+	return fmt.Sprintf("(histogram_%[1]s(sum by (%[3]s) (increase(%[2]s{%[4]s}[%[5]s])))\n"+
+		"  or sum by (%[3]s) (increase(%[2]s_%[1]s{%[4]s}[%[5]s])))",
 		which, histogram, by, loaded, over)
 }
 
 func mean(histogram, by string) string {
-	return fmt.Sprintf("(%s\n/ (%s > 0))", part("sum", histogram, by, "$window"), part("count", histogram, by, "$window"))
+	sum := part("sum", histogram, by, "$window")
+	count := part("count", histogram, by, "$window")
+	return fmt.Sprintf("(%s\n/ (%s > 0))", sum, count)
 }
 
 // buckets keeps only the classic edges that every series has, since each probe adds its own SLO as one.
 func buckets(histogram string) string {
-	return fmt.Sprintf("sum(increase(%[1]s{%[2]s}[$__interval]))\nor on () (sum by (le) (increase(%[1]s_bucket{%[2]s}[$__interval]))\n"+
+	return fmt.Sprintf("sum(increase(%[1]s{%[2]s}[$__interval]))\n"+
+		"or on () (sum by (le) (increase(%[1]s_bucket{%[2]s}[$__interval]))\n"+
 		"  and count by (le) (%[1]s_bucket{%[2]s}) == scalar(count(%[1]s_count{%[2]s})))", histogram, loaded)
 }
 
