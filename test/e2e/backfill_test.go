@@ -69,8 +69,12 @@ func (b backfill) addClassic(name string, labels map[string]string, at time.Time
 }
 
 func (b backfill) addNative(name string, labels map[string]string, at time.Time, histogram *dto.Histogram) {
-	m := message{}.varint(1, histogram.GetSampleCount()).float(3, histogram.GetSampleSum()).signed(4, int64(histogram.GetSchema())).
-		float(5, histogram.GetZeroThreshold()).varint(6, histogram.GetZeroCount())
+	m := message{}.
+		varint(1, histogram.GetSampleCount()).
+		float(3, histogram.GetSampleSum()).
+		signed(4, int64(histogram.GetSchema())).
+		float(5, histogram.GetZeroThreshold()).
+		varint(6, histogram.GetZeroCount())
 	for _, span := range histogram.GetPositiveSpan() {
 		m = m.bytes(11, message{}.signed(1, int64(span.GetOffset())).varint(2, uint64(span.GetLength())))
 	}
@@ -85,10 +89,12 @@ func (b backfill) send(t *testing.T, to prometheus) {
 	for labels, samples := range b {
 		request = request.bytes(1, append([]byte(labels), samples...))
 	}
-	reply, err := http.Post(string(to)+"/api/v1/write", "application/x-protobuf", bytes.NewReader(snappy.Encode(nil, request)))
+	body := bytes.NewReader(snappy.Encode(nil, request))
+	reply, err := http.Post(string(to)+"/api/v1/write", "application/x-protobuf", body)
 	h.Must(t, err)
 	defer func() { _ = reply.Body.Close() }()
-	if text, _ := io.ReadAll(reply.Body); reply.StatusCode != http.StatusNoContent {
+	if reply.StatusCode != http.StatusNoContent {
+		text, _ := io.ReadAll(reply.Body)
 		t.Fatalf("remote write: %s", text)
 	}
 	clear(b)

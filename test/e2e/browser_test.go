@@ -35,7 +35,8 @@ type browser struct {
 func openBrowser(t *testing.T) *browser {
 	program, err := exec.LookPath("chromium")
 	h.Must(t, err)
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WSURLReadTimeout(time.Minute),
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WSURLReadTimeout(time.Minute),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
@@ -84,9 +85,11 @@ func (b *browser) look(name, origin string) {
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.scheme}},
 		})
 		h.Must(b.t, err)
-		b.await(fmt.Sprintf(`document.documentElement.scrollWidth <= %d && getComputedStyle(document.body).backgroundColor.startsWith("rgb(%s,")`, view.width, view.background))
-		if picture := do(b, chromedp.FullScreenshot(100)); os.Getenv("SCREENSHOTS") != "" {
-			h.Write(b.t, os.Getenv("SCREENSHOTS"), name+"-"+view.name+".png", string(picture))
+		b.await(fmt.Sprintf(`document.documentElement.scrollWidth <= %d &&
+			getComputedStyle(document.body).backgroundColor.startsWith("rgb(%s,")`, view.width, view.background))
+		picture := do(b, chromedp.FullScreenshot(100))
+		if dir := os.Getenv("SCREENSHOTS"); dir != "" {
+			h.Write(b.t, dir, name+"-"+view.name+".png", string(picture))
 		}
 	}
 	b.mu.Lock()
@@ -103,11 +106,13 @@ func (b *browser) look(name, origin string) {
 }
 
 func TestPages(t *testing.T) {
-	b, demo := openBrowser(t), h.StartDaemon(t, h.Elanad("demo"))
+	b := openBrowser(t)
+	demo := h.StartDaemon(t, h.Elanad("demo"))
 	do(b, chromedp.Navigate(demo.URL))
 	b.await(`document.querySelectorAll(".spark").length == 12`) // it refreshes itself
 	do(b, chromedp.Evaluate[bool](`document.querySelector("a.more").click(), true`))
-	b.await(`document.querySelectorAll(".plot .band").length == 2 && document.querySelector(".plot .rug") && document.body.innerText.includes("GPU power")`)
+	b.await(`document.querySelectorAll(".plot .band").length == 2 && document.querySelector(".plot .rug") &&
+		document.body.innerText.includes("GPU power")`)
 	b.look("status", demo.URL)
 
 	hostile := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -124,7 +129,8 @@ func TestPages(t *testing.T) {
 	b.requests = nil
 	b.mu.Unlock()
 	do(b, chromedp.Navigate(failing.URL))
-	b.await(`document.body.innerText.includes("<script>") && document.body.innerText.includes("<img id=") && document.querySelector(".state.failing")`)
+	b.await(`document.body.innerText.includes("<script>") && document.body.innerText.includes("<img id=") &&
+		document.querySelector(".state.failing")`)
 	b.await(`document.title == "elanad" && !document.getElementById("injected")`)
 	b.look("failing", failing.URL)
 	failing.Stop()
@@ -135,9 +141,11 @@ func TestReportsInABrowser(t *testing.T) {
 	b := openBrowser(t)
 	for _, kind := range []string{"profile", "sweep"} {
 		page := filepath.Join(t.TempDir(), "report.html")
-		h.Output(t, h.Elanad("report", filepath.Join(h.Root(), "internal/runfile/testdata/v1-"+kind+".json"), "--out", page))
+		run := filepath.Join(h.Root(), "internal/runfile/testdata/v1-"+kind+".json")
+		h.Output(t, h.Elanad("report", run, "--out", page))
 		do(b, chromedp.Navigate("file://"+page))
-		b.await(`[...document.querySelectorAll(".plot .line")].filter(line => line.getBoundingClientRect().width > 20).length >= 8`)
+		b.await(`[...document.querySelectorAll(".plot .line")]
+			.filter(line => line.getBoundingClientRect().width > 20).length >= 8`)
 		b.look(kind, "file://"+page)
 	}
 }

@@ -26,7 +26,8 @@ var chart = filepath.Join(h.Root(), "deploy/helm/elanad")
 func startCluster(t *testing.T) *cluster {
 	c := &cluster{dir: t.TempDir(), address: h.FreeAddress(t), etcd: "http://" + h.FreeAddress(t)}
 	peer := "http://" + h.FreeAddress(t)
-	h.Start(t, exec.Command("etcd", "--data-dir", filepath.Join(c.dir, "etcd"), "--listen-client-urls", c.etcd, "--advertise-client-urls", c.etcd,
+	h.Start(t, exec.Command("etcd", "--data-dir", filepath.Join(c.dir, "etcd"),
+		"--listen-client-urls", c.etcd, "--advertise-client-urls", c.etcd,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer))
 	h.Output(t, exec.Command("openssl", "genrsa", "-out", filepath.Join(c.dir, "signing.key"), "2048"))
 	h.Write(t, c.dir, "tokens.csv", "test-admin,admin,admin,system:masters\n")
@@ -36,16 +37,25 @@ func startCluster(t *testing.T) *cluster {
 }
 
 func (c *cluster) kubeconfig(t *testing.T, token string) string {
-	return h.Write(t, t.TempDir(), "kubeconfig", fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: test,
+	text := fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: test,
   contexts: [{name: test, context: {cluster: test, user: test}}], users: [{name: test, user: {token: %q}}],
-  clusters: [{name: test, cluster: {server: "https://%s", certificate-authority: %q}}]}`, token, c.address, filepath.Join(c.dir, "apiserver.crt")))
+  clusters: [{name: test, cluster: {server: "https://%s", certificate-authority: %q}}]}`,
+		token, c.address, c.certificate())
+	return h.Write(t, t.TempDir(), "kubeconfig", text)
+}
+
+func (c *cluster) certificate() string {
+	return filepath.Join(c.dir, "apiserver.crt")
 }
 
 func (c *cluster) startServer(t *testing.T) {
 	_, port, _ := net.SplitHostPort(c.address)
-	cmd := exec.Command("kube-apiserver", "--etcd-servers="+c.etcd, "--bind-address=127.0.0.1", "--secure-port="+port, "--advertise-address=127.0.0.1",
-		"--endpoint-reconciler-type=none", "--cert-dir=.", "--token-auth-file=tokens.csv", "--authorization-mode=RBAC", "--allow-privileged=true",
-		"--service-cluster-ip-range=10.0.0.0/24", "--service-account-issuer=https://"+c.address, "--shutdown-watch-termination-grace-period=1s",
+	cmd := exec.Command("kube-apiserver", "--etcd-servers="+c.etcd,
+		"--bind-address=127.0.0.1", "--secure-port="+port, "--advertise-address=127.0.0.1",
+		"--endpoint-reconciler-type=none", "--cert-dir=.", "--token-auth-file=tokens.csv",
+		"--authorization-mode=RBAC", "--allow-privileged=true",
+		"--service-cluster-ip-range=10.0.0.0/24", "--service-account-issuer=https://"+c.address,
+		"--shutdown-watch-termination-grace-period=1s",
 		"--service-account-key-file=signing.key", "--service-account-signing-key-file=signing.key")
 	cmd.Dir = c.dir
 	c.server = h.Start(t, cmd)
@@ -56,7 +66,8 @@ func (c *cluster) startServer(t *testing.T) {
 }
 
 func (c *cluster) command(input, line string) *exec.Cmd {
-	cmd := exec.Command("kubectl", append([]string{"--kubeconfig", c.admin, "--cache-dir", c.dir, "--warnings-as-errors"}, strings.Fields(line)...)...)
+	cmd := exec.Command("kubectl", "--kubeconfig", c.admin, "--cache-dir", c.dir, "--warnings-as-errors")
+	cmd.Args = append(cmd.Args, strings.Fields(line)...)
 	cmd.Stdin = strings.NewReader("---\n" + input) // or a leading brace is taken for JSON
 	return cmd
 }
@@ -72,12 +83,15 @@ func (c *cluster) namespace(t *testing.T, name, level string) {
 }
 
 func render(t *testing.T, namespace string, flags ...string) string {
-	return h.Output(t, exec.Command("helm", append([]string{"template", "elanad", chart, "--namespace", namespace}, flags...)...))
+	cmd := exec.Command("helm", "template", "elanad", chart, "--namespace", namespace)
+	cmd.Args = append(cmd.Args, flags...)
+	return h.Output(t, cmd)
 }
 
 func renderedConfig(t *testing.T, namespace string, flags ...string) string {
 	var configMap struct{ Data map[string]string }
-	h.Must(t, yaml.Unmarshal([]byte(render(t, namespace, append(flags, "--show-only", "templates/configmap.yaml")...)), &configMap))
+	manifest := render(t, namespace, append(flags, "--show-only", "templates/configmap.yaml")...)
+	h.Must(t, yaml.Unmarshal([]byte(manifest), &configMap))
 	return h.Write(t, t.TempDir(), "elanad.yml", configMap.Data["elanad.yml"])
 }
 
@@ -90,9 +104,13 @@ func TestKubernetes(t *testing.T) {
 	const dryRun = "apply --dry-run=server -f - "
 
 	t.Run("the chart installs where no CRD is", func(t *testing.T) {
-		h.Contains(t, h.Output(t, exec.Command("helm", "--kubeconfig", c.admin, "install", "plain", chart, "--namespace", "strict")), "port-forward daemonset/plain-elanad")
+		install := exec.Command("helm", "--kubeconfig", c.admin, "install", "plain", chart, "--namespace", "strict")
+		h.Contains(t, h.Output(t, install), "port-forward daemonset/plain-elanad")
 		h.Output(t, exec.Command("helm", "lint", "--strict", chart))
-		for _, mistake := range []string{"kind=StatefulSet", "discovery.port=99999", "podMonitor.enable=true", "config.defaults.intervall=1s", "discovery.enabled=false"} {
+		for _, mistake := range []string{
+			"kind=StatefulSet", "discovery.port=99999", "podMonitor.enable=true",
+			"config.defaults.intervall=1s", "discovery.enabled=false",
+		} {
 			if _, _, code := h.Run(t, exec.Command("helm", "template", chart, "--set", mistake)); code == 0 {
 				t.Errorf("%s passed", mistake)
 			}
@@ -109,7 +127,8 @@ func TestKubernetes(t *testing.T) {
 				continue
 			}
 			c.kubectl(t, render(t, "host", values...), dryRun)
-			if _, stderr, code := h.Run(t, c.command(render(t, "strict", values...), dryRun)); code == 0 || !strings.Contains(stderr, "PodSecurity") {
+			_, stderr, code := h.Run(t, c.command(render(t, "strict", values...), dryRun))
+			if code == 0 || !strings.Contains(stderr, "PodSecurity") {
 				t.Errorf("%s passed as restricted, so this test would catch nothing", file)
 			}
 		}
@@ -118,7 +137,8 @@ func TestKubernetes(t *testing.T) {
 		manifests := c.kubectl(t, "", "kustomize "+filepath.Join(h.Root(), "deploy/sidecar"))
 		c.kubectl(t, manifests, dryRun+"--namespace llm")
 		_, sidecar, _ := strings.Cut(manifests, "initContainers:")
-		if h.Contains(t, sidecar, "restartPolicy: Always", "--config.tolerate-errors"); strings.Contains(sidecar, "Probe:") {
+		h.Contains(t, sidecar, "restartPolicy: Always", "--config.tolerate-errors")
+		if strings.Contains(sidecar, "Probe:") {
 			t.Error("the sidecar has a probe, which can take the model out of service")
 		}
 	})

@@ -37,18 +37,29 @@ type kubelet struct {
 	podresources.UnimplementedPodResourcesListerServer
 }
 
-func (kubelet) List(context.Context, *podresources.ListPodResourcesRequest) (*podresources.ListPodResourcesResponse, error) {
+func (kubelet) List(
+	context.Context, *podresources.ListPodResourcesRequest,
+) (*podresources.ListPodResourcesResponse, error) {
 	var list podresources.ListPodResourcesResponse
 	for pod, device := range allotted {
-		container := &podresources.ContainerResources{Devices: []*podresources.ContainerDevices{{ResourceName: device.resource, DeviceIds: []string{device.id}}}}
-		if device.resource == "" {
-			container = &podresources.ContainerResources{DynamicResources: []*podresources.DynamicResource{{
-				ClaimResources: []*podresources.ClaimResource{{DriverName: "gpu.nvidia.com", PoolName: "here", DeviceName: device.id}},
-			}}}
-		}
-		list.PodResources = append(list.PodResources, &podresources.PodResources{Namespace: "llm", Name: pod, Containers: []*podresources.ContainerResources{container}})
+		list.PodResources = append(list.PodResources, &podresources.PodResources{
+			Namespace:  "llm",
+			Name:       pod,
+			Containers: []*podresources.ContainerResources{containerWith(device.resource, device.id)},
+		})
 	}
 	return &list, nil
+}
+
+// containerWith gives the device through Dynamic Resource Allocation if no resource is named.
+func containerWith(resource, id string) *podresources.ContainerResources {
+	if resource != "" {
+		return &podresources.ContainerResources{
+			Devices: []*podresources.ContainerDevices{{ResourceName: resource, DeviceIds: []string{id}}},
+		}
+	}
+	claims := []*podresources.ClaimResource{{DriverName: "gpu.nvidia.com", PoolName: "here", DeviceName: id}}
+	return &podresources.ContainerResources{DynamicResources: []*podresources.DynamicResource{{ClaimResources: claims}}}
 }
 
 func startKubelet(t *testing.T) (socket string) {
@@ -64,38 +75,49 @@ func startKubelet(t *testing.T) (socket string) {
 
 // addPod has an annotation and a port that must not be believed, and a finalizer that holds it while it is deleted.
 func (c *cluster) addPod(t *testing.T, name, app, node string) {
-	c.kubectl(t, fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: %s}, finalizers: [example.com/hold], annotations: {prometheus.io/port: "1"}},
-  spec: {nodeName: %s, containers: [{name: c, image: i, ports: [{containerPort: 1}]}]}}`, name, app, node), "apply --namespace llm -f -")
+	manifest := fmt.Sprintf(`{apiVersion: v1, kind: Pod,
+  metadata: {name: %s, labels: {app: %s}, finalizers: [example.com/hold], annotations: {prometheus.io/port: "1"}},
+  spec: {nodeName: %s, containers: [{name: c, image: i, ports: [{containerPort: 1}]}]}}`, name, app, node)
+	c.kubectl(t, manifest, "apply --namespace llm -f -")
 	c.setReady(t, name, "True")
 }
 
 func (c *cluster) setReady(t *testing.T, pod, status string) {
-	c.kubectl(t, "", `patch --namespace llm pod `+pod+` --subresource status --type merge --patch {"status":{"podIP":"127.0.0.1","conditions":[{"type":"Ready","status":"`+status+`"}]}}`)
+	patch := fmt.Sprintf(`{"status":{"podIP":"127.0.0.1","conditions":[{"type":"Ready","status":%q}]}}`, status)
+	c.kubectl(t, "", "patch --namespace llm pod "+pod+" --subresource status --type merge --patch "+patch)
 }
 
 func discovery(t *testing.T, c *cluster) {
 	server := httptest.NewServer(sim.NewServer(sim.Behaviour{Prefill: 20 * time.Millisecond}, nil))
 	t.Cleanup(server.Close)
 	_, port, _ := net.SplitHostPort(server.Listener.Addr().String())
-	values := []string{"--set", "discovery.namespaces={llm},discovery.port=" + port + ",podResources.enabled=true,podResources.dra=true,config.defaults.interval=1s,config.defaults.output_tokens=2"}
+	values := []string{"--set", "discovery.namespaces={llm},discovery.port=" + port +
+		",podResources.enabled=true,podResources.dra=true" +
+		",config.defaults.interval=1s,config.defaults.output_tokens=2"}
 	c.kubectl(t, render(t, "host", values...), "apply -f -")
 	c.kubectl(t, "", "create --namespace llm serviceaccount default")
-	c.kubectl(t, `{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: here}, spec: {driver: gpu.nvidia.com, nodeName: here,
-  pool: {name: here, generation: 1, resourceSliceCount: 1}, devices: [{name: gpu-6, attributes: {uuid: {string: GPU-standin-6}}}]}}`, "apply -f -")
-	for _, forbidden := range []string{"get secrets --namespace llm", "list pods --namespace default", "delete pods --namespace llm"} {
-		if stdout, _, _ := h.Run(t, c.command("", "auth can-i --as system:serviceaccount:host:elanad "+forbidden)); !strings.HasPrefix(stdout, "no") {
+	c.kubectl(t, `{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: here},
+  spec: {driver: gpu.nvidia.com, nodeName: here, pool: {name: here, generation: 1, resourceSliceCount: 1},
+    devices: [{name: gpu-6, attributes: {uuid: {string: GPU-standin-6}}}]}}`, "apply -f -")
+	for _, forbidden := range []string{
+		"get secrets --namespace llm", "list pods --namespace default", "delete pods --namespace llm",
+	} {
+		stdout, _, _ := h.Run(t, c.command("", "auth can-i --as system:serviceaccount:host:elanad "+forbidden))
+		if !strings.HasPrefix(stdout, "no") {
 			t.Errorf("the chart's account can %s", forbidden)
 		}
 	}
 
 	kubeconfig := c.kubeconfig(t, strings.TrimSpace(c.kubectl(t, "", "create token elanad --namespace host")))
 	run := func(config string) *h.Daemon {
-		cmd := h.Elanad("run", "--config.file", config, "--kube.config", kubeconfig, "--kube.pod-resources-socket", startKubelet(t))
+		cmd := h.Elanad("run", "--config.file", config, "--kube.config", kubeconfig,
+			"--kube.pod-resources-socket", startKubelet(t))
 		cmd.Env = append(h.NVML(t, "-DMIG"), "STANDIN_GPUS=8", "NODE_NAME=here")
 		return h.StartDaemon(t, cmd)
 	}
 	d := run(renderedConfig(t, "host", values...))
-	if page := d.Await(t, 1, "elana_discovery_up"); strings.Contains(page, "elana_slo_") {
+	page := d.Await(t, 1, "elana_discovery_up")
+	if strings.Contains(page, "elana_slo_") {
 		t.Error("with no pods there are SLO series, which could page")
 	}
 	c.addPod(t, "elsewhere", "vllm", "there")
@@ -106,8 +128,11 @@ func discovery(t *testing.T, c *cluster) {
 	of := func(pod string) string { return `target_namespace="llm",target_pod="` + pod + `"` }
 	for pod, device := range allotted {
 		page := d.Await(t, 1, "elana_probes_total", `result="ok"`, of(pod))
-		if bound := h.Sum(page, "elana_probe_gpu_info", of(pod)); device.gpu == "" && bound > 0 || strings.Contains(page, of("elsewhere")) || strings.Contains(page, of("unrelated")) {
-			t.Errorf("%s: a GPU or a pod too many", pod)
+		if strings.Contains(page, of("elsewhere")) || strings.Contains(page, of("unrelated")) {
+			t.Error("a pod on another node, or of another app, is probed")
+		}
+		if device.gpu == "" && h.Sum(page, "elana_probe_gpu_info", of(pod)) > 0 {
+			t.Errorf("%s has no GPU, and was given one", pod)
 		}
 		if device.gpu != "" {
 			d.Await(t, 1, "elana_probe_gpu_info", of(pod), `gpu_uuid="GPU-standin-`+device.gpu+`"`)
@@ -115,7 +140,9 @@ func discovery(t *testing.T, c *cluster) {
 	}
 
 	gone := func(pod string) {
-		h.Eventually(t, "the series of "+pod+" to go", func() bool { return !strings.Contains(d.Await(t, 1, "elana_build_info"), of(pod)) })
+		h.Eventually(t, "the series of "+pod+" to go", func() bool {
+			return !strings.Contains(d.Await(t, 1, "elana_build_info"), of(pod))
+		})
 	}
 	c.setReady(t, "slice", "False")
 	gone("slice")
@@ -123,19 +150,23 @@ func discovery(t *testing.T, c *cluster) {
 	gone("gke")
 
 	everywhere := run(renderedConfig(t, "host", values[0], values[1]+",kind=Deployment"))
-	if page := everywhere.Await(t, 1, "elana_probes_total", `result="ok"`, of("elsewhere")); h.Sum(page, "elana_probe_gpu_info", of("elsewhere")) > 0 {
+	page = everywhere.Await(t, 1, "elana_probes_total", `result="ok"`, of("elsewhere"))
+	if h.Sum(page, "elana_probe_gpu_info", of("elsewhere")) > 0 {
 		t.Error("a local GPU was charged to a pod on another node")
 	}
 	everywhere.Stop()
 
 	c.server.Stop()
-	h.Eventually(t, "the daemon to say that its list is stale", func() bool { return strings.Contains(h.Get(d.URL), "may be stale") })
+	h.Eventually(t, "the daemon to say that its list is stale", func() bool {
+		return strings.Contains(h.Get(d.URL), "may be stale")
+	})
 	made := h.Sum(h.Get(d.URL+"/metrics"), "elana_probes_total", of("whole"))
 	h.Contains(t, d.Await(t, made+2, "elana_probes_total", of("whole")), `elana_discovery_up{probe="llm"} 0`)
 	c.startServer(t)
 	c.setReady(t, "slice", "True")
 	d.Await(t, 1, "elana_probes_total", of("slice"))
-	if page := d.Await(t, 1, "elana_discovery_up"); h.Sum(page, "elana_probes_total", of("whole")) < made+2 {
+	page = d.Await(t, 1, "elana_discovery_up")
+	if h.Sum(page, "elana_probes_total", of("whole")) < made+2 {
 		t.Error("a pod that never left lost its counts")
 	}
 }

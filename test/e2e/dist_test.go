@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -19,10 +20,15 @@ func TestPackagesRunAwayFromTheCheckout(t *testing.T) {
 	h.Output(t, exec.Command("tar", "-C", unpacked, "--strip-components=1", "-xf", tarballs[0]))
 	h.Write(t, root, "var/lib/dpkg/status", "")
 	h.Write(t, root, "var/lib/dpkg/updates/.keep", "")
-	h.Output(t, exec.Command("dpkg", "--root", root, "--log", "/dev/null", "--force-depends,not-root,script-chrootless,bad-path", "--install", debs[0]))
+	h.Output(t, exec.Command("dpkg", "--root", root, "--log", "/dev/null",
+		"--force-depends,not-root,script-chrootless,bad-path", "--install", debs[0]))
 
-	for binary, config := range map[string]string{unpacked + "/elanad": unpacked + "/elanad.yml", root + "/usr/bin/elanad": root + "/etc/elanad/elanad.yml"} {
-		h.Contains(t, h.Output(t, exec.Command(binary, "version"))+h.Output(t, exec.Command(binary, "check-config", config)), "elanad 9.9.9", "with NVML", "is valid")
+	for binary, config := range map[string]string{
+		unpacked + "/elanad":     unpacked + "/elanad.yml",
+		root + "/usr/bin/elanad": root + "/etc/elanad/elanad.yml",
+	} {
+		h.Contains(t, h.Output(t, exec.Command(binary, "version")), "elanad 9.9.9", "with NVML")
+		h.Contains(t, h.Output(t, exec.Command(binary, "check-config", config)), "is valid")
 		demo := exec.Command(binary, "demo")
 		demo.Dir = "/"
 		d := h.StartDaemon(t, demo)
@@ -30,5 +36,7 @@ func TestPackagesRunAwayFromTheCheckout(t *testing.T) {
 		h.Contains(t, h.Get(d.URL+"/static/page.css"), ".card")
 		d.Stop()
 	}
-	h.Contains(t, h.Output(t, exec.Command("cat", root+"/lib/systemd/system/elanad.service")), "ExecStart=/usr/bin/elanad run --config.file=/etc/elanad/elanad.yml")
+	unit, err := os.ReadFile(root + "/lib/systemd/system/elanad.service")
+	h.Must(t, err)
+	h.Contains(t, string(unit), "ExecStart=/usr/bin/elanad run --config.file=/etc/elanad/elanad.yml")
 }

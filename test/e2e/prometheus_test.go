@@ -23,15 +23,18 @@ import (
 type prometheus string
 
 func startPrometheus(t *testing.T, config string, flags ...string) prometheus {
-	address, dir := h.FreeAddress(t), t.TempDir()
+	address := h.FreeAddress(t)
+	dir := t.TempDir()
 	h.Start(t, exec.Command("prometheus", append(flags,
-		"--config.file", h.Write(t, dir, "prometheus.yml", config), "--storage.tsdb.path", dir, "--web.listen-address", address)...))
+		"--config.file", h.Write(t, dir, "prometheus.yml", config),
+		"--storage.tsdb.path", dir, "--web.listen-address", address)...))
 	h.Eventually(t, "Prometheus", func() bool { return h.Get("http://"+address+"/-/ready") != "" })
 	return prometheus("http://" + address)
 }
 
 func scraping(d *h.Daemon) string {
-	return fmt.Sprintf("global: {scrape_interval: 1s, evaluation_interval: 1s}\nscrape_configs: [{job_name: elanad, static_configs: [{targets: [%q]}]}]\n",
+	return fmt.Sprintf("global: {scrape_interval: 1s, evaluation_interval: 1s}\n"+
+		"scrape_configs: [{job_name: elanad, static_configs: [{targets: [%q]}]}]\n",
 		strings.TrimPrefix(d.URL, "http://"))
 }
 
@@ -64,7 +67,8 @@ func (p prometheus) ask(t *testing.T, route string, form url.Values) []series {
 		Error string
 		Data  struct{ Result []series }
 	}
-	if h.Must(t, json.NewDecoder(reply.Body).Decode(&answer)); answer.Error != "" {
+	h.Must(t, json.NewDecoder(reply.Body).Decode(&answer))
+	if answer.Error != "" {
 		t.Fatalf("%s\n%s", form.Get("query"), answer.Error)
 	}
 	return answer.Data.Result
@@ -77,7 +81,8 @@ func quantileFromPrometheus(t *testing.T, server string) {
 		"elana_ttft_seconds_bucket": startPrometheus(t, scraping(d)),
 	} {
 		h.Eventually(t, "a median of "+histogram+" near the daemon's own mean", func() bool {
-			found := p.ask(t, "query", url.Values{"query": {"histogram_quantile(0.5, " + histogram + `{model="tiny", load="idle"})`}})
+			median := "histogram_quantile(0.5, " + histogram + `{model="tiny", load="idle"})`
+			found := p.ask(t, "query", url.Values{"query": {median}})
 			page := h.Get(d.URL + "/metrics")
 			count := h.Sum(page, "elana_ttft_seconds_count")
 			mean := h.Sum(page, "elana_ttft_seconds_sum") / count
@@ -103,15 +108,21 @@ func TestASlowServerPages(t *testing.T) {
 	model := sim.NewServer(sim.Behaviour{}, nil)
 	server := httptest.NewServer(model)
 	t.Cleanup(server.Close)
-	d := h.StartDaemon(t, h.Elanad("run", "--url", server.URL, "--name", "chat", "--interval", "800ms", "--output-tokens", "2", "--slo-ttft", "400ms"))
-	alertmanager, dir := h.FreeAddress(t), t.TempDir()
-	h.Start(t, exec.Command("prometheus-alertmanager", "--cluster.listen-address=", "--web.listen-address", alertmanager, "--storage.path", dir,
+	d := h.StartDaemon(t, h.Elanad("run", "--url", server.URL, "--name", "chat",
+		"--interval", "800ms", "--output-tokens", "2", "--slo-ttft", "400ms"))
+	alertmanager := h.FreeAddress(t)
+	dir := t.TempDir()
+	h.Start(t, exec.Command("prometheus-alertmanager", "--cluster.listen-address=",
+		"--web.listen-address", alertmanager, "--storage.path", dir,
 		"--config.file", h.Write(t, dir, "alertmanager.yml", "route: {receiver: none}\nreceivers: [{name: none}]")))
-	p := startPrometheus(t, scraping(d)+fmt.Sprintf("rule_files: [%q]\nalerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}", rules, alertmanager))
+	alerting := fmt.Sprintf("rule_files: [%q]\nalerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}",
+		rules, alertmanager)
+	p := startPrometheus(t, scraping(d)+alerting)
 	received := func() string { return h.Get("http://" + alertmanager + "/api/v2/alerts") }
 
 	h.Eventually(t, "the rules to see a healthy server", func() bool {
-		return len(p.ask(t, "query", url.Values{"query": {`probe:elana_slo_violations:ratio2m{slo="ttft"} < 0.5`}})) > 0 && received() != ""
+		healthy := p.ask(t, "query", url.Values{"query": {`probe:elana_slo_violations:ratio2m{slo="ttft"} < 0.5`}})
+		return len(healthy) > 0 && received() != ""
 	})
 	if strings.Contains(received(), "Elana") {
 		t.Fatalf("a healthy server paged: %s", received())

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -44,7 +45,8 @@ func startLlama(t *testing.T) string {
 }
 
 func startOllama(t *testing.T) string {
-	address, home := h.FreeAddress(t), t.TempDir()
+	address := h.FreeAddress(t)
+	home := t.TempDir()
 	ollama := func(args ...string) *exec.Cmd {
 		cmd := exec.Command("ollama", args...)
 		cmd.Env = append(os.Environ(), "HOME="+home, "OLLAMA_HOST="+address, "OLLAMA_NO_CLOUD=1")
@@ -52,7 +54,8 @@ func startOllama(t *testing.T) string {
 	}
 	h.Start(t, ollama("serve"))
 	h.Eventually(t, "Ollama", func() bool { return h.Get("http://"+address+"/api/version") != "" })
-	h.Output(t, ollama("create", "tiny", "-f", h.Write(t, home, "Modelfile", "FROM "+tinyModel(t)+"\nPARAMETER num_thread 1\n")))
+	modelfile := h.Write(t, home, "Modelfile", "FROM "+tinyModel(t)+"\nPARAMETER num_thread 1\n")
+	h.Output(t, ollama("create", "tiny", "-f", modelfile))
 	return "http://" + address
 }
 
@@ -73,8 +76,8 @@ func probe(t *testing.T, flags string) (results []measure.Result) {
 func wantWorkload(t *testing.T, server, api string, load measure.Load, slack float64) {
 	t.Helper()
 	for _, r := range probe(t, "--count 2 --prompt-tokens 300 --output-tokens 32 --url "+server+" --api "+api) {
-		off := float64(r.PromptTokens)/300 - 1
-		if r.Outcome != measure.OK || r.OutputTokens != 32 || max(off, -off) > slack || r.Load != load || r.TPOT == nil || r.Has(measure.CacheHit) {
+		lengthsFit := r.OutputTokens == 32 && math.Abs(float64(r.PromptTokens)/300-1) <= slack
+		if r.Outcome != measure.OK || !lengthsFit || r.Load != load || r.TPOT == nil || r.Has(measure.CacheHit) {
 			t.Errorf("%s: %+v", api, r)
 		}
 	}
@@ -89,31 +92,39 @@ func TestLlamaCpp(t *testing.T) {
 	})
 	t.Run("its own timings", func(t *testing.T) { againstTimings(t, server) })
 	t.Run("the cache on purpose", func(t *testing.T) {
-		if r := probe(t, "--prefix-cache hit --url "+server)[0]; r.CachedTokens < r.PromptTokens-2 || r.Has(measure.CacheMiss) {
+		r := probe(t, "--prefix-cache hit --url "+server)[0]
+		if r.CachedTokens < r.PromptTokens-2 || r.Has(measure.CacheMiss) {
 			t.Errorf("%+v", r)
 		}
 	})
 	t.Run("doctor", func(t *testing.T) {
-		h.Contains(t, h.Output(t, h.Elanad("doctor", "--url", server)), "llama.cpp", "fitted with the server's tokenizer", "idle, by the server's own metrics")
+		h.Contains(t, h.Output(t, h.Elanad("doctor", "--url", server)),
+			"llama.cpp", "fitted with the server's tokenizer", "idle, by the server's own metrics")
 	})
 	t.Run("a quantile from Prometheus", func(t *testing.T) { quantileFromPrometheus(t, server) })
 	t.Run("profile, sweep, report and compare", func(t *testing.T) {
-		for _, command := range []string{"profile --prompt-tokens 64,256 --batch 1,2 --runs 3", "sweep --concurrency 1,2 --duration 2s --slo-ttft 10s"} {
-			file := filepath.Join(t.TempDir(), "run.json")
-			h.Contains(t, h.Output(t, h.Elanad(strings.Fields(command+" --output-tokens 8 --url "+server+" --out "+file)...)), "of tiny", "TTFT p50")
-			run, err := runfile.Read(file)
-			h.Must(t, err)
-			for name, sample := range run.Samples() {
-				if sample.Failed() > 0 || sample.TTLT == nil || sample.Load != measure.Idle {
-					t.Errorf("%s: %+v", name, sample)
-				}
-			}
-			for format, mark := range map[string]string{"table": "llama.cpp", "markdown": "|---|", "csv": "ttft_p99_seconds", "html": "<svg"} {
-				h.Contains(t, h.Output(t, h.Elanad("report", file, "--format", format)), mark)
-			}
-			h.Contains(t, h.Output(t, h.Elanad("compare", "--fail-on-regression", "10%", file, file)), "+0.0%")
-		}
+		benchmark(t, server, "profile --prompt-tokens 64,256 --batch 1,2 --runs 3")
+		benchmark(t, server, "sweep --concurrency 1,2 --duration 2s --slo-ttft 10s")
 	})
+}
+
+// benchmark saves a run of the command, and gives it to every command that reads one.
+func benchmark(t *testing.T, server, command string) {
+	file := filepath.Join(t.TempDir(), "run.json")
+	args := append(strings.Fields(command), "--output-tokens", "8", "--url", server, "--out", file)
+	h.Contains(t, h.Output(t, h.Elanad(args...)), "of tiny", "TTFT p50")
+	run, err := runfile.Read(file)
+	h.Must(t, err)
+	for name, sample := range run.Samples() {
+		if sample.Failed() > 0 || sample.TTLT == nil || sample.Load != measure.Idle {
+			t.Errorf("%s: %+v", name, sample)
+		}
+	}
+	marks := map[string]string{"table": "llama.cpp", "markdown": "|---|", "csv": "ttft_p99_seconds", "html": "<svg"}
+	for format, mark := range marks {
+		h.Contains(t, h.Output(t, h.Elanad("report", file, "--format", format)), mark)
+	}
+	h.Contains(t, h.Output(t, h.Elanad("compare", "--fail-on-regression", "10%", file, file)), "+0.0%")
 }
 
 // againstTimings listens in on the replies, whose last chunk says how long llama.cpp thinks that it took.
@@ -123,7 +134,8 @@ func againstTimings(t *testing.T, server string) {
 	var replies []*bytes.Buffer
 	target, _ := url.Parse(server)
 	tap := httptest.NewServer(&httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, FlushInterval: -1,
+		Rewrite:       func(r *httputil.ProxyRequest) { r.SetURL(target) },
+		FlushInterval: -1,
 		ModifyResponse: func(r *http.Response) error {
 			mu.Lock()
 			defer mu.Unlock()
@@ -154,7 +166,8 @@ func againstTimings(t *testing.T, server string) {
 		if r.PromptTokens != own.Prompt+own.Cached || r.OutputTokens != own.Predicted || *r.TTFT*1e3 < own.PromptMS {
 			t.Errorf("%+v against %+v", r, own)
 		}
-		first, decode = append(first, *r.TTFT*1e3/own.PromptMS), append(decode, *r.TPOT*float64(own.Predicted-1)*1e3/own.PredictedMS)
+		first = append(first, *r.TTFT*1e3/own.PromptMS)
+		decode = append(decode, *r.TPOT*float64(own.Predicted-1)*1e3/own.PredictedMS)
 	}
 	slices.Sort(first)
 	slices.Sort(decode)
@@ -167,17 +180,21 @@ func againstTimings(t *testing.T, server string) {
 
 func TestOllama(t *testing.T) {
 	server := startOllama(t)
-	if r := probe(t, "--warmup 0 --url "+server)[0]; !r.Has(measure.ModelLoaded) || r.Model != "tiny:latest" {
+	r := probe(t, "--warmup 0 --url "+server)[0]
+	if !r.Has(measure.ModelLoaded) || r.Model != "tiny:latest" {
 		t.Errorf("the first request: %+v", r)
 	}
 	for _, api := range []string{"ollama", "openai-chat", "openai-completions", "openai-responses", "anthropic"} {
 		wantWorkload(t, server, api, measure.UnknownLoad, 0.05)
 	}
 	const tooLong = " --warmup 0 --prompt-tokens 1000 --url "
-	if r := probe(t, `--api ollama --extra-body {"options":{"num_ctx":512}}`+tooLong+server)[0]; r.Outcome != measure.Rejected {
+	r = probe(t, `--api ollama --extra-body {"options":{"num_ctx":512}}`+tooLong+server)[0]
+	if r.Outcome != measure.Rejected {
 		t.Errorf("a prompt over the context must be refused: %+v", r)
 	}
-	if r := probe(t, `--api ollama --extra-body {"options":{"num_ctx":512},"truncate":null,"shift":null}`+tooLong+server)[0]; !r.Has(measure.PromptCut) {
+	const mayCut = `--api ollama --extra-body {"options":{"num_ctx":512},"truncate":null,"shift":null}`
+	r = probe(t, mayCut+tooLong+server)[0]
+	if !r.Has(measure.PromptCut) {
 		t.Errorf("or else be noted as cut: %+v", r)
 	}
 }
