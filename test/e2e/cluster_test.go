@@ -19,12 +19,14 @@ import (
 type cluster struct {
 	dir, address, etcd, admin string
 	server                    *h.Process
+	// owner is the test that the server lasts for, though a subtest restarts it.
+	owner *testing.T
 }
 
 var chart = filepath.Join(h.Root(), "deploy/helm/elanad")
 
 func startCluster(t *testing.T) *cluster {
-	c := &cluster{dir: t.TempDir(), address: h.FreeAddress(t), etcd: "http://" + h.FreeAddress(t)}
+	c := &cluster{owner: t, dir: t.TempDir(), address: h.FreeAddress(t), etcd: "http://" + h.FreeAddress(t)}
 	peer := "http://" + h.FreeAddress(t)
 	h.Start(t, exec.Command("etcd", "--data-dir", filepath.Join(c.dir, "etcd"),
 		"--listen-client-urls", c.etcd, "--advertise-client-urls", c.etcd,
@@ -58,7 +60,7 @@ func (c *cluster) startServer(t *testing.T) {
 		"--shutdown-watch-termination-grace-period=1s",
 		"--service-account-key-file=signing.key", "--service-account-signing-key-file=signing.key")
 	cmd.Dir = c.dir
-	c.server = h.Start(t, cmd)
+	c.server = h.Start(c.owner, cmd)
 	h.Eventually(t, "the API server", func() bool {
 		_, _, code := h.Run(t, c.command("", "get --raw /readyz"))
 		return code == 0
@@ -143,4 +145,5 @@ func TestKubernetes(t *testing.T) {
 		}
 	})
 	t.Run("discovery", func(t *testing.T) { discovery(t, c) })
+	t.Run("the stand-in API server", func(t *testing.T) { standInAgrees(t, c) })
 }
