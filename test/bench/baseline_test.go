@@ -21,7 +21,8 @@ import (
 
 // TestMain also lets this program be the baseline client, or a process that keeps a core busy.
 func TestMain(m *testing.M) {
-	switch role, job, _ := strings.Cut(os.Getenv("BENCH_ROLE"), " "); role {
+	role, job, _ := strings.Cut(os.Getenv("BENCH_ROLE"), " ")
+	switch role {
 	case "busy":
 		for until := time.Now().Add(3 * time.Minute); time.Now().Before(until); {
 			continue
@@ -36,16 +37,19 @@ func TestMain(m *testing.M) {
 	}
 }
 
+// as runs this program in one of those roles.
 func as(role string) *exec.Cmd {
 	cmd := exec.Command(os.Args[0])
 	cmd.Env = append(os.Environ(), "BENCH_ROLE="+role)
 	return cmd
 }
 
-// baseline is how such a client is usually written: net/http with kept connections, a scanner, encoding/json and time.Now.
+// baseline is the usual way to write such a client: net/http with kept connections, a scanner, encoding/json
+// and time.Now.
 func baseline(url string, workers, requests, tokens int) {
 	client := http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: workers}}
-	body := fmt.Sprintf(`{"model":"m","stream":true,"max_tokens":%d,"messages":[{"role":"user","content":%q}]}`, tokens, strings.Repeat("word ", 50))
+	body := fmt.Sprintf(`{"model":"m","stream":true,"max_tokens":%d,"messages":[{"role":"user","content":%q}]}`,
+		tokens, strings.Repeat("word ", 50))
 	var running sync.WaitGroup
 	for range workers {
 		running.Go(func() {
@@ -65,14 +69,24 @@ func timeReply(client *http.Client, url, body string) {
 	}
 	defer func() { _ = reply.Body.Close() }()
 	var arrivals []float64
-	for scanner := bufio.NewScanner(reply.Body); scanner.Scan(); {
+	scanner := bufio.NewScanner(reply.Body)
+	for scanner.Scan() {
 		elapsed := time.Since(sent).Seconds()
-		var event struct {
-			Choices []struct{ Delta struct{ Content string } }
-		}
-		if data, found := bytes.CutPrefix(scanner.Bytes(), []byte("data: ")); found && json.Unmarshal(data, &event) == nil && event.Choices[0].Delta.Content != "" {
+		if hasToken(scanner.Bytes()) {
 			arrivals = append(arrivals, elapsed)
 		}
 	}
 	fmt.Printf(`{"ttft_seconds":%g,"ttlt_seconds":%g}`+"\n", arrivals[0], arrivals[len(arrivals)-1])
+}
+
+func hasToken(line []byte) bool {
+	data, found := bytes.CutPrefix(line, []byte("data: "))
+	if !found {
+		return false
+	}
+	var event struct {
+		Choices []struct{ Delta struct{ Content string } }
+	}
+	err := json.Unmarshal(data, &event)
+	return err == nil && event.Choices[0].Delta.Content != ""
 }

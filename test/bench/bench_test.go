@@ -1,115 +1,98 @@
 //go:build bench && linux
 
-// Package bench measures the figures in docs/performance.md. It prints them, and fails only if a run does.
+// Package bench measures the figures in docs/performance.md, and prints them. It fails if elanad's own figures are
+// wrong or missing, or if a request fails. It sets no bar on speed.
 package bench
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"elanad/internal/measure"
-	"elanad/internal/runfile"
 	h "elanad/test/harness"
 )
 
 const ms = time.Millisecond
 
-func elanad(line string) *exec.Cmd { return h.Elanad(strings.Fields(line)...) }
+// against is a command of elanad that is aimed at the server.
+func against(s *server, line string) *exec.Cmd {
+	return h.Elanad(append(strings.Fields(line), "--url", s.url)...)
+}
 
 // timingError is of TTFT and TTLT together, in microseconds.
-func timingError(t *testing.T, client func(url string) *exec.Cmd) *measure.Summary {
-	s := serve(t, 10*ms, 10*ms)
-	lines := slices.Collect(strings.Lines(h.Output(t, client(s.url))))
+func timingError(results []result, replies []reply) (median, p99 float64) {
 	var errors []float64
-	for i, did := range s.last(len(lines)) {
-		var got measure.Latency
-		h.Must(t, json.Unmarshal([]byte(lines[i]), &got))
-		errors = append(errors, 1e6*math.Abs(*got.TTFT-did.ttft), 1e6*math.Abs(*got.TTLT-did.ttlt))
+	for i, r := range results {
+		errors = append(errors, 1e6*math.Abs(r.TTFT-replies[i].ttft), 1e6*math.Abs(r.TTLT-replies[i].ttlt))
 	}
-	return measure.Summarize(errors)
+	return quantile(errors, 0.5), quantile(errors, 0.99)
 }
 
 func TestTimingError(t *testing.T) {
-	for _, busy := range []int{0, 2 * runtime.NumCPU()} {
-		for range busy {
+	t.Run("quiet", compareTiming)
+	t.Run("busy", func(t *testing.T) {
+		for range 2 * runtime.NumCPU() {
 			h.Start(t, as("busy"))
 		}
-		ours := timingError(t, func(url string) *exec.Cmd {
-			return elanad("probe --json --prompt-tokens 64 --output-tokens 3 --interval 1ms --count 500 --url " + url)
-		})
-		plain := timingError(t, func(url string) *exec.Cmd { return as("baseline " + url + " 1 500 3") })
-		t.Logf("beside %d busy processes: median %.0f us against %.0f (%.2f x); p99 %.0f us against %.0f (%.3f x)",
-			busy, ours.P50, plain.P50, ours.P50/plain.P50, ours.P99, plain.P99, ours.P99/plain.P99)
-	}
+		compareTiming(t)
+	})
 }
 
-// cost runs a command to its end, and returns its output, CPU time and peak memory.
-func cost(t *testing.T, cmd *exec.Cmd) (stdout string, cpuSeconds, peak float64) {
-	var out strings.Builder
-	cmd.Stdout = &out
-	h.Must(t, cmd.Start())
-	done := make(chan error)
-	go func() { done <- cmd.Wait() }()
-	for { // a child's own count of its peak starts from its parent's
-		select {
-		case err := <-done:
-			h.Must(t, err)
-			return out.String(), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), peak
-		case <-time.After(5 * ms):
-			peak = max(peak, peakMB(cmd))
-		}
-	}
-}
+func compareTiming(t *testing.T) {
+	const count = 500
+	s := serve(t, 10*ms, 10*ms)
+	cmd := against(s, fmt.Sprint("probe --json --prompt-tokens 64 --output-tokens 3 --interval 1ms --count ", count))
+	results := parseResults(t, h.Output(t, cmd), count)
+	replies := s.last(count)
+	checkResults(t, results, replies)
+	checkTimes(t, results, replies)
+	median, p99 := timingError(results, replies)
 
-func peakMB(cmd *exec.Cmd) (kilobytes float64) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	_, _ = fmt.Sscan(rest, &kilobytes)
-	return kilobytes * 1024 / 1e6
-}
-
-func cpuSoFar(cmd *exec.Cmd) (seconds float64) {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", cmd.Process.Pid))
-	for _, thread := range threads {
-		var nanoseconds float64
-		text, _ := os.ReadFile(thread)
-		_, _ = fmt.Sscan(string(text), &nanoseconds)
-		seconds += nanoseconds / 1e9
-	}
-	return seconds
+	results = parseResults(t, h.Output(t, as(fmt.Sprintf("baseline %s 1 %d 3", s.url, count))), count)
+	baseMedian, baseP99 := timingError(results, s.last(count))
+	t.Logf("median %.0f us against %.0f (%.2f x); p99 %.0f us against %.0f (%.3f x)",
+		median, baseMedian, median/baseMedian, p99, baseP99, p99/baseP99)
 }
 
 func TestStreams(t *testing.T) {
 	s := serve(t, 50*ms, 20*ms)
-	_, cpu, _ := cost(t, as("baseline "+s.url+" 500 4 100"))
-	plain := 1e6 * cpu / float64(s.chunks.Load())
+	_, used := measureUsage(t, as("baseline "+s.url+" 500 4 100"))
+	basePerChunk := 1e6 * used.cpuSeconds / float64(s.chunks.Load())
 	for _, streams := range []int{500, 5000} {
-		s = serve(t, 50*ms, time.Duration(streams)*20*ms/500) // the same chunks a second, which the server can keep up
-		out, cpu, peak := cost(t, elanad(fmt.Sprintf("sweep --json --concurrency %d --duration 8s --prompt-tokens 64 --output-tokens %d --url %s", streams, 50_000/streams, s.url)))
-		var run runfile.Run
-		h.Must(t, json.Unmarshal([]byte(out), &run))
-		var ttfts []float64
-		for _, did := range s.last(math.MaxInt) {
-			ttfts = append(ttfts, did.ttft)
-		}
-		level, each := run.Levels[0], 1e6*cpu/float64(s.chunks.Load())
-		t.Logf("%d streams: %.1f us of CPU a chunk against %.1f (%.2f x); %.0f MB; %d failures; median TTFT %.2f ms, truly %.2f",
-			streams, each, plain, each/plain, peak, level.Failed(), 1e3*level.TTFT.P50, 1e3*measure.Summarize(ttfts).P50)
+		// Both have the same chunks a second, which the server can keep up.
+		s := serve(t, 50*ms, time.Duration(streams)*20*ms/500)
+		tokens := 50_000 / streams
+		stdout, used := measureUsage(t, against(s, fmt.Sprintf(
+			"sweep --json --concurrency %d --duration 8s --prompt-tokens 64 --output-tokens %d", streams, tokens)))
+
+		l := parseLevel(t, []byte(stdout))
+		ttft, tpot, ttlt := s.times(tokens)
+		l.checkMedian(t, "TTFT", l.TTFT, ttft)
+		l.checkMedian(t, "TPOT", l.TPOT, tpot)
+		l.checkMedian(t, "TTLT", l.TTLT, ttlt)
+		// The two differ by the requests at the window's edges: at most one for each stream.
+		wantBetween(t, "the requests that the throughput implies", l.TokensPerSecond*8/float64(tokens),
+			float64(l.Sent-streams), float64(l.Sent+streams))
+
+		perChunk := 1e6 * used.cpuSeconds / float64(s.chunks.Load())
+		t.Logf("%d streams: %.1f us of CPU a chunk against %.1f (%.2f x); %.0f MB; median TTFT %.2f ms, truly %.2f %s",
+			streams, perChunk, basePerChunk, perChunk/basePerChunk, used.peakMB,
+			1e3*l.TTFT.P50, 1e3*quantile(ttft, 0.5), l.ClientLimit)
 	}
 }
 
 func TestProbes(t *testing.T) {
+	const tokens = 16
 	for _, probes := range []int{1, 200, 2000} {
-		config := fmt.Sprintf("defaults: {url: %q, interval: 8s, output_tokens: 16, slo: {ttft: 1s}}\nprobes:\n", serve(t, 30*ms, 2*ms).url)
+		s := serve(t, 30*ms, 2*ms)
+		config := fmt.Sprintf("defaults: {url: %q, interval: 8s, output_tokens: %d, slo: {ttft: 1s}}\nprobes:\n",
+			s.url, tokens)
 		for i := range probes {
 			config += fmt.Sprintf("  - name: p%d\n", i)
 		}
@@ -123,42 +106,87 @@ func TestProbes(t *testing.T) {
 		for range 6 {
 			time.Sleep(5 * time.Second)
 			began := time.Now()
-			page, scrape = h.Get(d.URL+"/metrics"), time.Since(began)
+			page = h.Get(d.URL + "/metrics")
+			scrape = time.Since(began)
 		}
-		made := h.Sum(page, "elana_probes_total", `result="ok"`)
-		t.Logf("%d probes: %.0f MB; %.2f ms of CPU a probe, scrapes included; a scrape takes %v; %v of %v succeeded",
-			probes, peakMB(cmd), 1e3*cpuSoFar(cmd)/made, scrape.Round(ms), made, h.Sum(page, "elana_probes_total"))
+		peak := peakMB(cmd)
+		cpu := cpuSoFar(cmd)
 		d.Stop()
+
+		made := checkScrape(t, page, tokens)
+		wantBetween(t, "the count of probes", h.Sum(page, "elana_probe_info"), float64(probes), float64(probes))
+		ttft, _, ttlt := s.times(tokens)
+		checkBestMean(t, page, "elana_ttft_seconds", ttft)
+		checkBestMean(t, page, "elana_ttlt_seconds", ttlt)
+		t.Logf("%d probes: %.0f MB; %.2f ms of CPU a probe, scrapes included; a scrape takes %v; %v were made",
+			probes, peak, 1e3*cpu/made, scrape.Round(ms), made)
 	}
 }
 
 func TestIdleCPU(t *testing.T) {
-	const length = 2 * time.Minute
-	cmd := elanad("run --gpus all --url " + serve(t, 50*ms, 10*ms).url)
+	const interval, length = 30 * time.Second, 2 * time.Minute
+	const energies = "elana_request_energy_joules_count"
+	cmd := against(serve(t, 50*ms, 10*ms), "run --gpus all --output-tokens 64")
 	cmd.Env = append(h.NVML(t), "STANDIN_GPUS=8")
 	d := h.StartDaemon(t, cmd)
-	d.Await(t, 2, "elana_request_energy_joules_count")
-	before := cpuSoFar(cmd)
-	for range length / (30 * time.Second) {
-		time.Sleep(30 * time.Second)
-		h.Get(d.URL + "/metrics")
+	page := d.Await(t, 2, energies)
+	energiesBefore := h.Sum(page, energies)
+	cpuBefore := cpuSoFar(cmd)
+	for range length / interval {
+		time.Sleep(interval)
+		page = h.Get(d.URL + "/metrics")
 	}
-	t.Logf("a probe and a scrape every 30 s, 8 GPUs: %.3f%% of a core", 100*(cpuSoFar(cmd)-before)/length.Seconds())
+	t.Logf("a probe and a scrape every 30 s, 8 GPUs: %.3f%% of a core", 100*(cpuSoFar(cmd)-cpuBefore)/length.Seconds())
+
+	// A daemon that had stopped working would be the cheapest of all.
+	checkScrape(t, page, 64)
+	ticks := float64(length / interval)
+	wantBetween(t, "the count of probes with an energy", h.Sum(page, energies)-energiesBefore, ticks-1, ticks+1)
+	wantBetween(t, "the count of readable GPUs", h.Sum(page, "elana_gpu_up"), 8, 8)
 }
 
 func TestLongPrompts(t *testing.T) {
+	const count = 100
 	for _, tokens := range []int{12_800, 128_000} {
-		_, cpu, peak := cost(t, elanad(fmt.Sprintf("probe --count 100 --interval 0s --output-tokens 2 --prompt-tokens %d --url %s", tokens, serve(t, ms, ms).url)))
-		t.Logf("%d tokens: %.1f ms of CPU a probe; %.0f MB", tokens, 10*cpu, peak)
+		s := serve(t, ms, ms)
+		stdout, used := measureUsage(t, against(s, fmt.Sprintf(
+			"probe --json --count %d --interval 0s --output-tokens 2 --prompt-tokens %d", count, tokens)))
+		results := parseResults(t, stdout, count)
+		checkResults(t, results, s.last(count))
+		got := float64(results[count-1].PromptTokens)
+		wantBetween(t, "the prompt's length over that asked for", got/float64(tokens), 1-tolerance, 1+tolerance)
+		t.Logf("%d tokens: %.1f ms of CPU a probe; %.0f MB", tokens, 1e3*used.cpuSeconds/count, used.peakMB)
 	}
 }
 
 func TestLongRuns(t *testing.T) {
+	const rate = 5000
 	for _, seconds := range []int{2, 20} {
+		s := serve(t, ms, ms)
 		file := filepath.Join(t.TempDir(), "run.json")
-		_, cpu, peak := cost(t, elanad(fmt.Sprintf("sweep --rate 5000 --arrivals constant --duration %ds --prompt-tokens 64 --output-tokens 2 --out %s --url %s", seconds, file, serve(t, ms, ms).url)))
-		_, reportCPU, reportPeak := cost(t, elanad("report --format html "+file))
-		requests := 5000 * float64(seconds)
-		t.Logf("%.0f requests: %.0f us of CPU each, %.0f MB; their report: %.2f s, %.0f MB", requests, 1e6*cpu/requests, peak, reportCPU, reportPeak)
+		cmd := against(s, fmt.Sprintf(
+			"sweep --rate %d --arrivals constant --duration %ds --prompt-tokens 64 --output-tokens 2", rate, seconds))
+		cmd.Args = append(cmd.Args, "--out", file)
+		_, sweep := measureUsage(t, cmd)
+		html, report := measureUsage(t, h.Elanad("report", "--format", "html", file))
+
+		saved, err := os.ReadFile(file)
+		h.Must(t, err)
+		l := parseLevel(t, saved)
+		sent := float64(l.Sent)
+		served, _, _ := s.times(2)
+		wantBetween(t, "the count of saved requests", float64(len(l.Requests)), sent, sent)
+		wantBetween(t, "the count of replies", float64(len(served)), sent, math.Inf(1))
+		if l.ClientLimit == "" {
+			wantBetween(t, "the count of requests", sent, float64(rate*seconds-1), float64(rate*seconds+1))
+		}
+		for _, r := range l.Requests {
+			if r.OutputTokens != 2 || r.TTFT < s.prefill.Seconds() || r.TTLT < (s.prefill+s.step).Seconds() {
+				t.Fatalf("the server sent no such reply: %+v", r)
+			}
+		}
+		h.Contains(t, html, fmt.Sprint(rate, " requests/s"), "TTFT")
+		t.Logf("%d requests: %.0f us of CPU each, %.0f MB; their report: %.2f s, %.0f MB",
+			l.Sent, 1e6*sweep.cpuSeconds/sent, sweep.peakMB, report.cpuSeconds, report.peakMB)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"slices"
@@ -21,8 +22,13 @@ import (
 	h "elanad/test/harness"
 )
 
-// truth is when a reply's first and last tokens were written, in seconds from the request reaching the kernel.
-type truth struct{ ttft, ttlt float64 }
+// reply is what the server really did. Its times are seconds from the request reaching the kernel to a token's write.
+type reply struct {
+	promptTokens, outputTokens int
+	ttft, ttlt                 float64
+}
+
+func (r reply) tpot() float64 { return (r.ttlt - r.ttft) / float64(r.outputTokens-1) }
 
 // server streams tokens at a set pace, and records what it really did.
 type server struct {
@@ -30,8 +36,8 @@ type server struct {
 	prefill, step time.Duration
 	chunks        atomic.Int64
 
-	mu     sync.Mutex
-	truths []truth
+	mu      sync.Mutex
+	replies []reply
 }
 
 func serve(t *testing.T, prefill, step time.Duration) *server {
@@ -39,20 +45,39 @@ func serve(t *testing.T, prefill, step time.Duration) *server {
 	h.Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	raw, _ := listener.SyscallConn()
-	h.Must(t, raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1) }))
+	h.Must(t, raw.Control(func(fd uintptr) {
+		_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
+	}))
 	s := &server{url: "http://" + listener.Addr().String(), prefill: prefill, step: step}
 	go func() {
-		for conn, err := listener.AcceptTCP(); err == nil; conn, err = listener.AcceptTCP() {
+		for {
+			conn, err := listener.AcceptTCP()
+			if err != nil {
+				return
+			}
 			go s.converse(conn)
 		}
 	}()
 	return s
 }
 
-func (s *server) last(n int) []truth {
+// last returns up to n of the latest replies.
+func (s *server) last(n int) []reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(s.truths[max(0, len(s.truths)-n):])
+	return slices.Clone(s.replies[max(0, len(s.replies)-n):])
+}
+
+// times lists the figures of every reply of the given length, which leaves out those that calibrate a prompt.
+func (s *server) times(outputTokens int) (ttft, tpot, ttlt []float64) {
+	for _, r := range s.last(math.MaxInt) {
+		if r.outputTokens == outputTokens {
+			ttft = append(ttft, r.ttft)
+			tpot = append(tpot, r.tpot())
+			ttlt = append(ttlt, r.ttlt)
+		}
+	}
+	return ttft, tpot, ttlt
 }
 
 // arrival peeks at the kernel's stamp on the next request.
@@ -72,7 +97,8 @@ func arrival(conn *net.TCPConn) (at time.Time) {
 
 func (s *server) converse(conn *net.TCPConn) {
 	defer func() { _ = conn.Close() }()
-	for reader := bufio.NewReader(conn); ; {
+	reader := bufio.NewReader(conn)
+	for {
 		arrived := arrival(conn)
 		request, err := http.ReadRequest(reader)
 		if err != nil {
@@ -82,38 +108,48 @@ func (s *server) converse(conn *net.TCPConn) {
 		var asked struct {
 			Tokens int `json:"max_tokens"`
 		}
-		if _ = json.Unmarshal(body, &asked); asked.Tokens > 0 {
+		_ = json.Unmarshal(body, &asked) // a GET has no body
+		if asked.Tokens > 0 {
 			s.generate(conn, arrived, len(body)/4, asked.Tokens)
 			continue
 		}
-		status, page := 404, ""
+		status := http.StatusNotFound
+		page := ""
 		if request.URL.Path == "/v1/models" {
-			status, page = 200, `{"data":[{"id":"m","owned_by":"vllm"}]}`
+			status = http.StatusOK
+			page = `{"data":[{"id":"m","owned_by":"vllm"}]}`
 		}
 		_, _ = fmt.Fprintf(conn, "HTTP/1.1 %d -\r\nContent-Length: %d\r\n\r\n%s", status, len(page), page)
 	}
 }
 
+// chunkFormat has the size and the fields of vLLM's chunks.
+const chunkFormat = `data: {"id":"chatcmpl-0123456789abcdef0123456789abcdef","object":"chat.completion.chunk",` +
+	`"created":1798000000,"model":"m",` +
+	`"choices":[{"index":0,"delta":{"content":" word"},"logprobs":null,"finish_reason":%s}],` +
+	`"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}}` + "\n\n"
+
 func (s *server) generate(conn net.Conn, arrived time.Time, prompt, tokens int) {
-	_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n")
-	var did truth
+	_, _ = io.WriteString(conn,
+		"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n")
+	record := reply{promptTokens: prompt, outputTokens: tokens}
 	for n := range tokens {
 		finish := "null"
 		if n == tokens-1 {
 			finish = `"length"`
 		}
-		event := fmt.Sprintf(`data: {"id":"chatcmpl-0123456789abcdef0123456789abcdef","object":"chat.completion.chunk","created":1798000000,"model":"m","choices":[{"index":0,`+
-			`"delta":{"content":" word"},"logprobs":null,"finish_reason":%s}],"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}}`+"\n\n", finish, prompt, n+1, prompt+n+1)
+		event := fmt.Sprintf(chunkFormat, finish, prompt, n+1, prompt+n+1)
 		chunk := fmt.Appendf(nil, "%x\r\n%s\r\n", len(event), event)
 		time.Sleep(time.Until(arrived.Add(s.prefill + time.Duration(n)*s.step)))
-		if did.ttlt = time.Since(arrived).Seconds(); n == 0 {
-			did.ttft = did.ttlt
+		record.ttlt = time.Since(arrived).Seconds()
+		if n == 0 {
+			record.ttft = record.ttlt
 		}
 		_, _ = conn.Write(chunk)
 		s.chunks.Add(1)
 	}
 	s.mu.Lock()
-	s.truths = append(s.truths, did)
+	s.replies = append(s.replies, record)
 	s.mu.Unlock()
 	_, _ = io.WriteString(conn, "e\r\ndata: [DONE]\n\n\r\n0\r\n\r\n")
 }
