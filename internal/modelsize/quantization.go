@@ -1,0 +1,97 @@
+package modelsize
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// quantization is a checkpoint's quantization_config: how it packs parameters into integers.
+type quantization struct {
+	Method string    `json:"quant_method"`
+	Bits   dimension `json:"bits"`
+	// Exceptions gives some layers of a GPTQ model other widths.
+	Exceptions map[string]json.RawMessage `json:"dynamic"`
+	// FourBit is bitsandbytes' own key, and Groups that of compressed-tensors and ModelOpt.
+	FourBit bool `json:"load_in_4bit"`
+	Groups  map[string]struct {
+		Weights struct {
+			Bits dimension `json:"num_bits"`
+		} `json:"weights"`
+	} `json:"config_groups"`
+}
+
+// parameters is 0 if a tensor is packed in a way that is not known.
+func (q *quantization) parameters(tensors []tensor) int64 {
+	var total float64
+	for _, t := range tensors {
+		if isScale(t.name) {
+			continue
+		}
+		each := q.parametersPerElement(t)
+		if each == 0 {
+			return 0
+		}
+		total += t.elements() * each
+	}
+	if !(total <= maxExact) {
+		return 0
+	}
+	return int64(total)
+}
+
+// isScale finds the tensors that only say how to read a quantised one.
+func isScale(name string) bool {
+	return strings.Contains(name, ".quant_state.") || endsInAny(name,
+		".scales", "_scales", ".qzeros", ".g_idx", "_g_idx", "_zero_point", ".weight_shape",
+		"weight_scale", "weight_scale_2", "_scale_inv", "input_scale", "activation_scale", "_global_scale",
+		".k_scale", ".v_scale", ".kv_scale",
+		"absmax", "quant_map", ".SCB", ".weight_format")
+}
+
+func (q *quantization) parametersPerElement(t tensor) float64 {
+	if strings.HasPrefix(t.dtype, "F") || t.dtype == "BF16" {
+		return 1
+	}
+	width := q.width(t)
+	if width <= 0 {
+		return 0
+	}
+	return float64(safetensorsBits(t.dtype)) / float64(width)
+}
+
+// width is the bits of one parameter in a tensor of integers; 0 is not known.
+func (q *quantization) width(t tensor) dimension {
+	switch q.Method {
+	case "gptq", "awq":
+		if strings.HasSuffix(t.name, ".qweight") && len(q.Exceptions) == 0 {
+			return q.Bits
+		}
+	case "mxfp4":
+		return 4
+	case "bitsandbytes":
+		if q.FourBit {
+			return 4
+		}
+		return 8
+	case "compressed-tensors", "modelopt":
+		if t.dtype == "I8" {
+			return 8
+		}
+		return q.groupWidth()
+	}
+	return 0
+}
+
+// groupWidth is the width that all groups share, if they do.
+func (q *quantization) groupWidth() dimension {
+	var widths []dimension
+	for group := range maps.Values(q.Groups) {
+		widths = append(widths, group.Weights.Bits)
+	}
+	if len(slices.Compact(widths)) != 1 {
+		return 0
+	}
+	return widths[0]
+}
