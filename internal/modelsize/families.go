@@ -26,14 +26,6 @@ func findFamily(modelType string) *family {
 	return nil
 }
 
-// ModelTypes lists the values of model_type that are known.
-func ModelTypes() (names []string) {
-	for _, f := range families {
-		names = append(names, strings.Fields(f.modelTypes)...)
-	}
-	return names
-}
-
 var families = []family{
 	// Every layer attends to every token.
 	{

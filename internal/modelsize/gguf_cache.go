@@ -17,6 +17,8 @@ type ggufFamily struct {
 	// windowPeriod, if set, makes all layers slide but the last of each so many. The file may override it,
 	// and the window too. A family without it keeps every token, whatever window the file names.
 	windowPeriod, window dimension
+	// slidesAtDepth, if set, is the number of layers of the family's only model that slides.
+	slidesAtDepth dimension
 	// cachedLayers, if set, is how many of the first layers have a cache, which the others share.
 	cachedLayers int
 	// recurrent, if set, says which layers have a state in place of attention; or beside it, with sideBySide.
@@ -35,7 +37,8 @@ var ggufFamilies = []ggufFamily{
 	{architectures: "gemma3 gemma4", windowPeriod: 6},
 	{architectures: "gemma3n", windowPeriod: 5, cachedLayers: 20},
 	{architectures: "gpt-oss gptoss", windowPeriod: 2},
-	{architectures: "cohere2 olmo2 exaone4", windowPeriod: 4},
+	{architectures: "cohere2 olmo2", windowPeriod: 4},
+	{architectures: "exaone4", windowPeriod: 4, window: 4096, slidesAtDepth: 64},
 	{architectures: "llama4", windowPeriod: 4, window: 8192},
 
 	{architectures: "mamba mamba2", recurrent: everyLayer},
@@ -181,7 +184,8 @@ func (k *ggufKeys) window(index int) int {
 	if k.has(windowKey) {
 		window = k.at(windowKey, 0)
 	}
-	if k.family.windowPeriod == 0 || window == 0 {
+	otherModel := k.family.slidesAtDepth != 0 && k.family.slidesAtDepth != k.at("block_count", 0)
+	if k.family.windowPeriod == 0 || window == 0 || otherModel {
 		return 0
 	}
 	slides := k.at(patternKey, index) != 0

@@ -1,0 +1,160 @@
+package hub
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	h "elanad/test/harness"
+)
+
+const token = "hf_0123456789abcdefghij"
+
+func serve(t *testing.T, handle http.HandlerFunc) string {
+	server := httptest.NewServer(handle)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func repositoryAt(t *testing.T, endpoint, name string) *Repository {
+	parsed, _ := ParseName(name)
+	r, err := (&Hub{endpoint: endpoint, token: token}).Repository(parsed)
+	h.Must(t, err)
+	t.Cleanup(r.Close)
+	return r
+}
+
+func TestOnlyWhatIsReadIsFetchedAndOnlyTheHubGetsTheToken(t *testing.T) {
+	content := strings.Repeat("0123456789", 100_000)
+	ranges := make(chan string, 10)
+	storage := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		ranges <- r.Header.Get("Range") + r.Header.Get("Authorization")
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(content))
+	})
+	endpoint := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Header.Get("Authorization") != "Bearer "+token:
+			w.WriteHeader(http.StatusUnauthorized)
+		case r.RequestURI == "/mirror/org/model/resolve/refs%2Fpr%2F1/a%20b/c%3F.gguf":
+			http.Redirect(w, r, "/renamed", http.StatusTemporaryRedirect)
+		case r.RequestURI == "/renamed":
+			http.Redirect(w, r, storage, http.StatusFound)
+		}
+	})
+	file, err := repositoryAt(t, endpoint+"/mirror/", "org/model@refs/pr/1").Open(t.Context(), "a b/c?.gguf")
+	h.Must(t, err)
+	part := make([]byte, 10)
+	_, err = file.ReadAt(part, headBytes-3)
+	h.Must(t, err)
+	close(ranges)
+	var asked []string
+	for byteRange := range ranges {
+		asked = append(asked, byteRange)
+	}
+	if string(part) != "7890123456" || file.Size() != 1e6 || strings.Join(asked, " ") != "bytes=0-99999 bytes=100000-100006" {
+		t.Errorf("read %q of %d bytes with %q", part, file.Size(), asked)
+	}
+}
+
+func TestAMirrorThatIgnoresRanges(t *testing.T) {
+	for _, c := range []struct {
+		content, length, want string
+	}{
+		{strings.Repeat("ab", headBytes), "200000", ""},
+		{strings.Repeat("ab", 5000), "", ""},
+		{strings.Repeat("ab", headBytes), "", "neither the file's size nor a range"},
+	} {
+		endpoint := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			if c.length != "" {
+				w.Header().Set("Content-Length", c.length)
+			}
+			_, _ = io.WriteString(w, c.content)
+		})
+		file, err := repositoryAt(t, endpoint, "org/model").Open(t.Context(), "f")
+		if c.want != "" && err != nil {
+			h.Contains(t, err.Error(), c.want)
+			continue
+		}
+		h.Must(t, err)
+		got := make([]byte, file.Size())
+		_, err = io.ReadFull(file, got)
+		if err != nil || string(got) != c.content || c.want != "" {
+			t.Errorf("read %d of %d bytes: %v", len(got), len(c.content), err)
+		}
+	}
+}
+
+func TestRefusalsNameTheirCauseAndHideTheToken(t *testing.T) {
+	for _, c := range []struct {
+		status     int
+		code, want string
+		is         error
+	}{
+		{401, "GatedRepo", "gated: accept its terms", nil},
+		{403, "GatedRepo", "check that HF_TOKEN is valid", nil},
+		{401, "", "no such model", nil},
+		{404, "RepoNotFound", "no such model", nil},
+		{404, "RevisionNotFound", `no revision "main"`, nil},
+		{404, "EntryNotFound", "does not exist", fs.ErrNotExist},
+		{403, "", "HTTP 403 Bearer <secret>", nil},
+		{503, "", "HTTP 503 Bearer <secret>", ErrUnreachable},
+	} {
+		endpoint := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("X-Error-Code", c.code)
+			http.Error(w, r.Header.Get("Authorization"), c.status)
+		})
+		_, err := repositoryAt(t, endpoint, "org/model").Open(t.Context(), "config.json")
+		if err == nil || !strings.Contains(err.Error(), c.want) || c.is != nil && !errors.Is(err, c.is) {
+			t.Errorf("%d %s: %v", c.status, c.code, err)
+		}
+	}
+}
+
+func TestTheEnvironment(t *testing.T) {
+	for _, name := range []string{
+		"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_TOKEN_PATH", "HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE",
+	} {
+		t.Setenv(name, "")
+	}
+	dir := t.TempDir()
+	t.Setenv("XDG_CACHE_HOME", dir)
+	h.Write(t, dir, "huggingface/token", "saved\n")
+	if got := FromEnvironment(""); got.token != "saved" || got.cache != filepath.Join(dir, "huggingface/hub") {
+		t.Errorf("%+v", got)
+	}
+	t.Setenv("HF_TOKEN", token)
+	t.Setenv("HF_HOME", "/data")
+	if got := FromEnvironment(""); got.token != token || got.cache != "/data/hub" {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestNames(t *testing.T) {
+	for text, want := range map[string]Name{
+		"gpt2":                         {"gpt2", "main", ""},
+		"https://huggingface.co/a/b.1": {"a/b.1", "main", ""},
+		"a/b:Q4_K_M@v2":                {"a/b", "v2", "Q4_K_M"},
+		"a/b/c/d.gguf":                 {"a/b", "main", "c/d.gguf"},
+		"":                             {}, "./a": {}, "/a/b": {}, "a/b/c": {}, "a/b.gguf": {}, "a/b@../c": {}, "a/b?c": {}, "a/b:": {},
+	} {
+		if got, ok := ParseName(text); got != want || ok != (want != Name{}) {
+			t.Errorf("%q is %+v", text, got)
+		}
+	}
+}
+
+func FuzzName(f *testing.F) {
+	f.Add("hf.co/a/b/c.gguf@refs/pr/1")
+	f.Fuzz(func(t *testing.T, text string) {
+		name, ok := ParseName(text)
+		if ok && (!filepath.IsLocal(name.Repository) || !filepath.IsLocal(name.Revision)) {
+			t.Errorf("%q is %+v", text, name)
+		}
+	})
+}

@@ -1,0 +1,179 @@
+package modelsize
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"elanad/internal/hub"
+	h "elanad/test/harness"
+)
+
+// repositoryFiles is the contents of a model's files, by name.
+type repositoryFiles map[string]string
+
+func (r repositoryFiles) write(t *testing.T, dir string) string {
+	for name, text := range r {
+		h.Write(t, dir, name, text)
+	}
+	return dir
+}
+
+// serve makes them the model org/model of a hub with an empty cache.
+func (r repositoryFiles) serve(t *testing.T) (requests *atomic.Int64) {
+	requests = new(atomic.Int64)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		requests.Add(1)
+		name := strings.TrimPrefix(request.URL.Path, "/org/model/resolve/main/")
+		text, found := r[name]
+		switch {
+		case name == "/api/models/org/model/revision/main":
+			var entries []string
+			for name := range r {
+				entries = append(entries, fmt.Sprintf(`{"rfilename": %q}`, name))
+			}
+			_, _ = fmt.Fprintf(w, `{"siblings": [%s]}`, strings.Join(entries, ","))
+		case found:
+			http.ServeContent(w, request, "", time.Time{}, strings.NewReader(text))
+		default:
+			http.NotFound(w, request)
+		}
+	}))
+	t.Cleanup(server.Close)
+	for _, name := range []string{"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_TOKEN_PATH", "HF_HUB_OFFLINE"} {
+		t.Setenv(name, "")
+	}
+	t.Setenv("HF_ENDPOINT", server.URL)
+	t.Setenv("HF_HOME", t.TempDir())
+	t.Setenv("HF_HUB_CACHE", t.TempDir())
+	return requests
+}
+
+func open(t *testing.T, place string) (*Model, error) {
+	return Open(t.Context(), place, hub.FromEnvironment("test"))
+}
+
+const (
+	firstOfTwo  = "model-00001-of-00002.safetensors"
+	secondOfTwo = "model-00002-of-00002.safetensors"
+	indexOfTwo  = `{"weight_map": {"a": "` + firstOfTwo + `", "b": "` + secondOfTwo + `", "c": "` + secondOfTwo + `"}}`
+)
+
+func TestLayoutsInAFolderAndOnAHub(t *testing.T) {
+	one := safetensorsFile("a BF16 10")
+	two := safetensorsFile("b BF16 100", "c BF16 1000")
+	firstGGUF := ggufFile(llamaKeys(ggufCount("split.count", 2)), ggufTensor("a", 0, 10, 1))
+	secondGGUF := ggufFile(nil, ggufTensor("b", 0, 100, 1))
+	for name, c := range map[string]struct {
+		files repositoryFiles
+		want  string // the parameters, or part of an error or a note
+	}{
+		"one file": {repositoryFiles{configFile: "\ufeff" + llama8B, singleFile: one}, "10 parameters"},
+		"shards, and a copy": {repositoryFiles{
+			configFile: llama8B, indexFile: indexOfTwo, firstOfTwo: one, secondOfTwo: two, "consolidated.safetensors": two,
+		}, "1110 parameters"},
+		"no index":     {repositoryFiles{configFile: llama8B, firstOfTwo: one, secondOfTwo: two}, "1110 parameters"},
+		"another name": {repositoryFiles{configFile: llama8B, "gptq.safetensors": one}, "10 parameters"},
+		"a pickle":     {repositoryFiles{configFile: llama8B, "pytorch_model.bin": "x"}, "weights are unknown"},
+		"a lost shard": {repositoryFiles{configFile: llama8B, indexFile: indexOfTwo, firstOfTwo: one}, secondOfTwo},
+		"an index that leads out": {
+			repositoryFiles{configFile: llama8B, indexFile: `{"weight_map": {"a": "../x"}}`}, "outside the model's folder",
+		},
+		"a split GGUF": {repositoryFiles{
+			"F32/m-00001-of-00002.gguf": firstGGUF, "F32/m-00002-of-00002.gguf": secondGGUF, "mmproj-F16.gguf": "x",
+		}, "110 parameters"},
+		"a lost split":       {repositoryFiles{"m-00001-of-00002.gguf": firstGGUF}, "m-00002-of-00002.gguf"},
+		"a renamed split":    {repositoryFiles{"m.gguf": firstGGUF}, "one of 2 files"},
+		"a GGUF with a stub": {repositoryFiles{configFile: `{"model_type": "llama"}`, "m.gguf": smallGGUF}, "1280 param"},
+		"several GGUFs":      {repositoryFiles{"a.gguf": smallGGUF, "b.gguf": smallGGUF}, "\n  /a.gguf\n  /b.gguf"},
+		"nothing":            {repositoryFiles{"README.md": "x"}, "neither a config.json nor a GGUF file"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.files.serve(t)
+			for _, place := range []string{c.files.write(t, t.TempDir()), "org/model"} {
+				h.Contains(t, outcome(open(t, place)), c.want)
+			}
+		})
+	}
+}
+
+func outcome(m *Model, err error) string {
+	switch {
+	case err != nil:
+		return err.Error()
+	case m.Weights == nil:
+		return strings.Join(m.Notes, "; ")
+	}
+	return fmt.Sprintf("%d parameters in %s", m.Weights.Parameters, m.Source)
+}
+
+func TestPickingAGGUFFile(t *testing.T) {
+	files := repositoryFiles{"m-Q4_0.gguf": smallGGUF, "m-IQ4_0.gguf": "x", "m-F16.gguf": smallGGUF, "m-BF16.gguf": "x"}
+	files.serve(t)
+	dir := files.write(t, t.TempDir())
+	for place, want := range map[string]string{
+		"org/model:q4_0":       "in org/model/m-Q4_0.gguf",
+		"hf.co/org/model:F16":  "in org/model/m-F16.gguf",
+		"org/model/m-F16.gguf": "in org/model/m-F16.gguf",
+		"org/model:Q8_0":       "it has no Q8_0",
+		dir + "/m-F16.gguf":    "1280 parameters in " + dir + "/m-F16.gguf",
+		dir + "/lost.gguf":     "lost.gguf: no such file",
+		os.DevNull:             "not a regular file",
+	} {
+		h.Contains(t, outcome(open(t, place)), want)
+	}
+}
+
+func TestTheLocalCacheComesFirst(t *testing.T) {
+	requests := repositoryFiles{configFile: llama8B, singleFile: safetensorsFile("a BF16 10")}.serve(t)
+	dir := filepath.Join(os.Getenv("HF_HUB_CACHE"), "models--org--model")
+	repositoryFiles{"refs/main": "abc\n", "snapshots/abc/config.json": llama8B}.write(t, dir)
+	h.Contains(t, outcome(open(t, "org/model")), "10 parameters in org/model, on the hub")
+
+	requests.Store(0)
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	h.Contains(t, outcome(open(t, "org/model")), "weights are unknown", "HF_HUB_OFFLINE is set")
+	h.Contains(t, outcome(open(t, "org/other")), "HF_HUB_OFFLINE is set", "not in the local cache")
+
+	t.Setenv("HF_HUB_OFFLINE", "")
+	h.Write(t, dir, "snapshots/abc/"+singleFile, safetensorsFile("a BF16 20"))
+	for _, name := range []string{"org/model", "org/model@abc"} {
+		h.Contains(t, outcome(open(t, name)), "20 parameters in org/model, in the hub's local cache")
+	}
+	if requests.Load() != 0 {
+		t.Errorf("%d requests", requests.Load())
+	}
+}
+
+func TestLlama8BIsReadFromItsHeaderAlone(t *testing.T) {
+	tensors := []string{
+		"model.embed_tokens.weight BF16 128256,4096", "lm_head.weight BF16 128256,4096", "model.norm.weight BF16 4096",
+	}
+	for layer := range 32 {
+		for _, part := range []string{
+			"q BF16 4096,4096", "k BF16 1024,4096", "v BF16 1024,4096", "o BF16 4096,4096", "gate BF16 14336,4096",
+			"up BF16 14336,4096", "down BF16 4096,14336", "norm1 BF16 4096", "norm2 BF16 4096",
+		} {
+			tensors = append(tensors, fmt.Sprintf("model.layers.%d.%s", layer, part))
+		}
+	}
+	header, dataBytes := safetensorsHeader(tensors...)
+	// Any read past the header fails.
+	parsed, err := readSafetensors(io.NewSectionReader(strings.NewReader(header), 0, int64(len(header)+dataBytes)))
+	h.Must(t, err)
+	c, err := parseConfig([]byte(llama8B))
+	h.Must(t, err)
+	m, err := c.model(parsed)
+	h.Must(t, err)
+	got := fmt.Sprint(m.Weights.Parameters, " ", SI.Format(m.Weights.Bytes), " ", Binary.Format(m.Weights.Bytes))
+	if got != "8030261248 16.06 GB 14.96 GiB" {
+		t.Error(got)
+	}
+}
