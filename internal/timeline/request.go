@@ -1,0 +1,86 @@
+package timeline
+
+import (
+	"time"
+
+	"elanad/internal/measure"
+)
+
+// request is what is drawn of a record. Its durations are from the moment of sending.
+type request struct {
+	number int
+	sent   time.Time
+	// connect ends at that moment.
+	connect time.Duration
+	// loaded, dequeued, first and last end the phases, in this order. A phase that is not known has no length.
+	loaded, dequeued, first, last time.Duration
+	end                           time.Duration
+	buffered                      bool
+	chunks                        []measure.Chunk
+	details                       details
+}
+
+// details is what Perfetto shows of a selected request.
+type details struct {
+	Outcome      measure.Outcome `json:"result"`
+	Error        string          `json:"error,omitempty"`
+	PromptTokens int             `json:"prompt_tokens,omitempty"`
+	OutputTokens int             `json:"output_tokens,omitempty"`
+	Joules       *measure.Joules `json:"request_joules,omitempty"`
+	Notes        []measure.Note  `json:"notes,omitempty"`
+}
+
+func newRequest(number int, r *measure.Record) request {
+	q := request{
+		number: number, sent: r.Started, connect: r.Setup.Connect, end: r.Trace.End,
+		buffered: r.Has("stream_buffered"),
+		details:  details{r.Outcome, r.Error, r.PromptTokens, r.OutputTokens, r.RequestJoules, r.Notes},
+	}
+	if len(r.Trace.Chunks) == 0 {
+		return q
+	}
+	q.first = r.Trace.Chunks[0].At
+	q.last = r.Trace.Chunks[len(r.Trace.Chunks)-1].At
+	q.end = max(q.end, q.last)
+
+	// A server tells how long these took, but not when. They come first, unless they cannot fit before the token.
+	var load float64
+	if r.Has(measure.ModelLoaded) {
+		load = r.ServerTimings.Load
+	}
+	if queue := r.ServerTimings.Queue; load >= 0 && queue >= 0 && load+queue < q.first.Seconds() {
+		q.loaded = seconds(load)
+		q.dequeued = seconds(load + queue)
+	}
+	return q
+}
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
+func (r *request) began() time.Time { return r.sent.Add(-r.connect) }
+func (r *request) ended() time.Time { return r.sent.Add(r.end) }
+
+func (r *request) write(w *writer, on track) {
+	name := "request"
+	if r.details.Outcome != measure.OK {
+		name = "failed: " + string(r.details.Outcome)
+	}
+	w.slice(on, name, r.began(), r.ended(), &args{details: &r.details})
+	phase := func(name string, from, to time.Duration) {
+		if to > from {
+			w.slice(on, name, r.sent.Add(from), r.sent.Add(to), nil)
+		}
+	}
+	phase("connect", -r.connect, 0)
+	phase("model load", 0, r.loaded)
+	phase("queue", r.loaded, r.dequeued)
+	if r.buffered { // when the tokens came says nothing of when they were made
+		phase("buffered", r.dequeued, r.last)
+	} else {
+		phase("prefill", r.dequeued, r.first)
+		phase("decode", r.first, r.last)
+	}
+	for _, chunk := range r.chunks {
+		w.instant(on, "chunk", r.sent.Add(chunk.At))
+	}
+}
