@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"encoding/json"
+	"path"
+)
+
+// The routes that start and stop a server's profiler. Both take a POST.
+const (
+	StartProfilePath = "/start_profile"
+	StopProfilePath  = "/stop_profile"
+)
+
+// Profiler is a server's own PyTorch profiler, which writes its trace on the server's disk.
+type Profiler struct {
+	// Advice says what to do about a server that lacks the routes.
+	Advice string
+	// start gives the body of the request to start, and the folder if the body sets it.
+	start func(name string) (body []byte, folder string)
+	// folder asks the server where it writes, and ownFolder says so in words if it does not tell.
+	folder    func(Post) string
+	ownFolder string
+}
+
+// Profiler is nil for a server that has none.
+func (e *Engine) Profiler() *Profiler {
+	switch e {
+	case VLLM:
+		return &vllmProfiler
+	case SGLang:
+		return &sglangProfiler
+	}
+	return nil
+}
+
+var vllmProfiler = Profiler{
+	Advice: `start vLLM with --profiler-config '{"profiler":"torch","torch_profiler_dir":"DIR"}', ` +
+		"or before version 0.13 with VLLM_TORCH_PROFILER_DIR=DIR",
+	start:     func(string) ([]byte, string) { return []byte("{}"), "" },
+	folder:    askVLLMProfilerFolder,
+	ownFolder: "the torch_profiler_dir that vLLM was started with",
+}
+
+// askVLLMProfilerFolder gets an answer only from a server in development mode.
+func askVLLMProfilerFolder(post Post) string {
+	info, _ := get[struct {
+		Config struct {
+			Profiler struct {
+				Folder string `json:"torch_profiler_dir"`
+			} `json:"profiler_config"`
+		} `json:"vllm_config"`
+	}](post, "/server_info?config_format=json")
+	return info.Config.Profiler.Folder
+}
+
+var sglangProfiler = Profiler{
+	Advice: "SGLang always has one, so give the URL of the server itself, and not of a router or a gateway",
+	// SGLang does not tell its own folder, so it is given one.
+	start: func(name string) ([]byte, string) {
+		folder := path.Join("/tmp", name)
+		body, _ := json.Marshal(struct {
+			Folder string `json:"output_dir"`
+		}{folder})
+		return body, folder
+	},
+}
+
+// Start takes a name for the trace, and returns the body of the request to start and where the trace will be.
+func (p *Profiler) Start(post Post, name string) (body []byte, where string) {
+	body, where = p.start(name)
+	if where == "" {
+		where = p.folder(post)
+	}
+	if where == "" {
+		where = p.ownFolder
+	}
+	return body, where
+}
+
+// Disabled reports whether the server lists its routes, and the profiler's are not among them.
+// Trying the route itself would not do: SGLang starts on a GET too.
+func (p *Profiler) Disabled(post Post) bool {
+	api, err := get[struct {
+		Paths map[string]json.RawMessage `json:"paths"`
+	}](post, "/openapi.json")
+	return err == nil && api.Paths["/v1/models"] != nil && api.Paths[StartProfilePath] == nil
+}

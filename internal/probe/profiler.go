@@ -1,0 +1,76 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"elanad/internal/engine"
+	"elanad/internal/measure"
+)
+
+// stopProfileTimeout is long, since a server writes the whole trace before it answers.
+const stopProfileTimeout = 15 * time.Minute
+
+// CheckProfiler fails if the server is known to have no profiler, or not to have it turned on.
+// The server must have been identified.
+func (p *Prober) CheckProfiler(ctx context.Context) error {
+	server := p.current().engine
+	profiler := server.Profiler()
+	if profiler == nil {
+		return fmt.Errorf("only vLLM and SGLang have a profiler to start, and this server is %s: "+
+			"if it is one of them, set --server", server)
+	}
+	aside := &routes{caller: p.caller, timeout: p.target.asideTimeout()}
+	if profiler.Disabled(aside.post(ctx)) {
+		return profilerOff(profiler)
+	}
+	return nil
+}
+
+func profilerOff(profiler *engine.Profiler) error {
+	return errors.New("the server offers no profiler: " + profiler.Advice)
+}
+
+// Profiled sends one request under the server's own profiler, and says where on its host the trace is.
+// It stops the profiler whatever happens, also once the context has ended. CheckProfiler must have passed.
+func (p *Prober) Profiled(ctx context.Context, onStopping func()) (where string, err error) {
+	s := p.current()
+	profiler := s.engine.Profiler()
+	job := s.jobs.exact(ctx, p.source)
+	control := &routes{caller: p.caller, timeout: p.target.asideTimeout()}
+	body, where := profiler.Start(control.post(ctx), "elanad-"+time.Now().UTC().Format("20060102-150405"))
+	where = control.secrets.CleanName(where)
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+
+	// A start that was given up might take effect after the stop, so Ctrl-C waits for it too.
+	post := control.post(context.WithoutCancel(ctx))
+	control.timeout = p.target.Timeout
+	_, err = post(engine.StartProfilePath, body)
+	if failure, failed := errors.AsType[*Failure](err); failed {
+		err = fmt.Errorf("cannot start the server's profiler: %w", err)
+		switch {
+		case failure.Status == http.StatusNotFound || failure.Status == http.StatusMethodNotAllowed:
+			return "", profilerOff(profiler)
+		case failure.Outcome == measure.Connect || failure.Status > 0 && failure.Status < http.StatusInternalServerError:
+			return "", err // it did not start, and one that is running is someone else's
+		}
+	} else if ctx.Err() == nil {
+		if record := p.timer.send(ctx, job, false); record.Outcome != measure.OK {
+			err = fmt.Errorf("the profiled request failed: %s: %s", record.Outcome, record.Error)
+		}
+	}
+
+	onStopping()
+	control.timeout = stopProfileTimeout
+	if _, stopErr := post(engine.StopProfilePath, []byte("{}")); stopErr != nil {
+		return "", errors.Join(err, fmt.Errorf("the server's profiler may still be running, and slowing every user: "+
+			"POST to its %s, which gave: %w", engine.StopProfilePath, stopErr))
+	}
+	return where, cmp.Or(ctx.Err(), err)
+}
