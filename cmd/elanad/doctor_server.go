@@ -99,6 +99,10 @@ func examineWorkload(f *report.Findings, t *probe.Target, r *measure.Record, fea
 		output+"; invited, as it cannot be forced", "")
 	f.Check(r.Trace.Chunks[0].Count > 0, "counts", "every chunk has a running count",
 		"no running counts: the first chunk is taken for one token", "")
+	if r.Has(measure.StreamBuffered) {
+		f.Add(report.Note, "stream", "it is buffered: tokens arrive in bursts, so TPOT cannot be measured",
+			"turn off buffering in each gateway (nginx: proxy_buffering off), or probe the server behind them")
+	}
 	cache := "defeated by a random opening"
 	if t.Workload.CacheHit {
 		cache = "hit on purpose"

@@ -52,6 +52,9 @@ func choices() kong.Vars {
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
+	if len(args) > 0 && (args[0] == "run" || args[0] == "demo") {
+		signal.Ignore(syscall.SIGHUP) // it means reload, also before there is anything to reload
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -229,4 +230,20 @@ func TestCompareAsAGate(t *testing.T) {
 	if code != 1 || !strings.Contains(stdout, "REGRESSED") {
 		t.Errorf("status %d\n%s", code, stdout)
 	}
+}
+
+// The configuration is a pipe, so the signal comes while it is being read.
+func TestAHangUpDuringTheStartIsAReload(t *testing.T) {
+	t.Parallel()
+	pipe := filepath.Join(t.TempDir(), "elanad.yml")
+	h.Must(t, syscall.Mkfifo(pipe, 0o600))
+	daemon := h.Start(t, h.Elanad("run", "--web.listen-address", "127.0.0.1:0", "--config.file", pipe))
+	config := fmt.Sprintf("probes: [{name: a, url: %q}]", serve(t, quick))
+	writer, err := os.OpenFile(pipe, os.O_WRONLY, 0)
+	h.Must(t, err)
+	h.Must(t, daemon.Process.Signal(syscall.SIGHUP))
+	h.Must(t, os.Rename(h.Write(t, t.TempDir(), "next", config), pipe))
+	_, err = writer.WriteString(config)
+	h.Must(t, errors.Join(err, writer.Close()))
+	h.Eventually(t, "the reload", func() bool { return strings.Contains(daemon.Log(), "configuration reloaded") })
 }

@@ -73,6 +73,9 @@ func (c *probeCommand) Run(ctx context.Context) error {
 			log.Warn("waiting as the server asks", zap.Duration("for", record.RetryAfter))
 			next = resume
 		}
+		if i+1 < c.Count && record.RetryAfter == 0 {
+			getReady(ctx, prober, next)
+		}
 	}
 	if err := table.Close(); err != nil {
 		return err
@@ -100,4 +103,12 @@ func (c *probeCommand) measure(
 	}
 	record, _ = prober.Probe(ctx, plan)
 	return record, began
+}
+
+// getReady takes the time until the next probe, or a moment if that is due.
+func getReady(ctx context.Context, prober *probe.Prober, next time.Time) {
+	const moment = 100 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, max(time.Until(next), moment))
+	defer cancel()
+	prober.GetReady(ctx)
 }

@@ -38,9 +38,10 @@ type webFlags struct {
 
 // service is the daemon with its sensors and its web server.
 type service struct {
-	flags  webFlags
-	daemon *daemon.Daemon
-	site   *web.Site
+	flags   webFlags
+	daemon  *daemon.Daemon
+	site    *web.Site
+	hangups chan os.Signal
 }
 
 func newService(flags webFlags, options daemon.Options) *service {
@@ -71,14 +72,15 @@ func newService(flags webFlags, options daemon.Options) *service {
 	if flags.EnableLifecycle {
 		site.Reload = d.Reload
 	}
-	return &service{flags: flags, daemon: d, site: site}
+	// From before the configuration is first read, so that no later change to it is missed.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	return &service{flags: flags, daemon: d, site: site, hangups: hangups}
 }
 
 // run serves until the context ends, with one more task beside it.
 func (s *service) run(ctx context.Context, beside func(context.Context)) error {
 	tuneRuntime()
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
 	if err := toolkit.Validate(s.flags.WebConfigFile); err != nil {
 		return fmt.Errorf("--web.config.file: %w", err)
 	}
@@ -107,7 +109,7 @@ func (s *service) run(ctx context.Context, beside func(context.Context)) error {
 	tasks.Go(func() {
 		for {
 			select {
-			case <-hangups:
+			case <-s.hangups:
 				_ = s.daemon.Reload(ctx) // the daemon logs a refusal
 			case <-ctx.Done():
 				return

@@ -7,14 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 
+	"elanad/internal/textfile"
+
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const (
@@ -22,33 +21,15 @@ const (
 	maxProblems  = 10
 )
 
-// readText returns a file as UTF-8, whatever byte order mark it has.
-func readText(path string, limit int64) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	tooLarge := fmt.Errorf("%s is over the limit of %d MiB", path, limit>>20)
-	if info, err := f.Stat(); err == nil && info.Size() > limit {
-		return nil, tooLarge // reading as far as the limit could exhaust a container's memory
-	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), limit+1))
-	if int64(len(text)) > limit {
-		return nil, tooLarge
-	}
-	return text, err
-}
-
 // Digest changes when the file's content does.
 func Digest(path string) [sha256.Size]byte {
-	text, _ := readText(path, maxFileBytes)
+	text, _ := textfile.Read(path, maxFileBytes)
 	return sha256.Sum256(text)
 }
 
 // Load reads and validates a file. Paths in it are relative to its folder.
 func Load(path string) ([]Probe, error) {
-	text, err := readText(path, maxFileBytes)
+	text, err := textfile.Read(path, maxFileBytes)
 	if err != nil {
 		return nil, err
 	}

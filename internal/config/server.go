@@ -15,6 +15,7 @@ import (
 	"elanad/internal/kube"
 	"elanad/internal/probe"
 	"elanad/internal/protocol"
+	"elanad/internal/wire"
 )
 
 func (p *Probe) setServer() (err error) {
@@ -121,6 +122,9 @@ func (p *Probe) setCredentials(dir string) error {
 	if authorizes && hasKey && t.Endpoint.KeyHeader("", s.APIKeyHeader)["Authorization"] != nil {
 		return mistake("http_client",
 			"it sets the Authorization header, and so does the API key: drop one, or set api_key_header")
+	}
+	if err := wire.CheckProxy(t.HTTP.ProxyURL.URL); err != nil {
+		return &keyError{"http_client", err}
 	}
 	if _, err := promconfig.NewTLSConfig(&t.HTTP.TLSConfig); err != nil {
 		return &keyError{"http_client", err}

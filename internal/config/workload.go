@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"elanad/internal/protocol"
+	"elanad/internal/textfile"
 	"elanad/internal/workload"
 )
 
@@ -18,7 +19,7 @@ func (files promptFiles) load(path string) ([][]protocol.Message, error) {
 	if prompts, read := files[path]; read {
 		return prompts, nil
 	}
-	text, err := readText(path, maxPromptFileBytes)
+	text, err := textfile.Read(path, maxPromptFileBytes)
 	if err != nil {
 		return nil, err
 	}

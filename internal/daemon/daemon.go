@@ -57,14 +57,14 @@ func (d *Daemon) Configure() error {
 			err = d.Cluster.Check(*p.Pods)
 		}
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
 	if err != nil {
-		d.configError = err.Error()
+		d.change(func() { d.configError = err.Error() })
 		return err
 	}
-	d.probes = probes
-	d.configError = ""
+	d.change(func() {
+		d.probes = probes
+		d.configError = ""
+	})
 	for _, p := range probes {
 		for _, warning := range p.Warnings() {
 			d.Log.Warn(warning, zap.String("probe", p.Spec.Name))

@@ -208,3 +208,17 @@ func TestAProbeThatIsCutShortIsNoFailure(t *testing.T) {
 		t.Errorf("recorded %+v", recent.Snapshot()[0].Latest)
 	}
 }
+
+func TestEachTickOfAnOutageIsAViolationThoughItIsNotSent(t *testing.T) {
+	t.Parallel()
+	r := start(t, probesAt(serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "600")
+		w.WriteHeader(http.StatusServiceUnavailable)
+	})), "a"), nil)
+	const skipped = "elana_probes_skipped_total"
+	page := r.await(t, 4, skipped, `reason="retry_after"`)
+	ticks := harness.Sum(page, total) + harness.Sum(page, skipped, `reason="retry_after"`)
+	if violations := harness.Sum(page, "elana_slo_violations_total"); violations != ticks {
+		t.Errorf("%v violations in %v ticks", violations, ticks)
+	}
+}

@@ -26,6 +26,8 @@ type runner struct {
 	mu           sync.Mutex
 	graceEnds    time.Time // zero after the first success
 	backoffUntil time.Time
+	// backoffFor is the failure with which the server asked for the pause.
+	backoffFor *measure.Record
 }
 
 func newRunner(options Options, p config.Probe, pod kube.Pod) *runner {
@@ -62,8 +64,8 @@ func (r *runner) run(ctx context.Context, spread time.Duration) {
 }
 
 func (r *runner) tick(ctx context.Context) {
-	if r.backingOff() {
-		r.skip(sink.RetryAfter, 1)
+	if paused := r.paused(); paused != nil {
+		r.publish(paused)
 		return
 	}
 	record, step := r.prober.Probe(ctx, r.plan())
@@ -71,8 +73,13 @@ func (r *runner) tick(ctx context.Context) {
 	case ctx.Err() != nil: // cut short, which is no fault of the server's
 	case step == probe.WarmingUp && record.Outcome == measure.OK:
 		r.skip(sink.WarmUp, 1)
+	case record.Exhausted:
+		r.publish(&sink.Tick{Skip: sink.OwnTrouble, Skipped: 1, Trouble: record.Error})
 	default:
 		r.record(ctx, record)
+	}
+	if record.RetryAfter == 0 {
+		r.prober.GetReady(ctx)
 	}
 }
 
@@ -97,10 +104,20 @@ func (r *runner) plan() probe.Plan {
 	}
 }
 
-func (r *runner) backingOff() bool {
+// paused returns the skipped tick while a pause that the server asked for lasts, and otherwise nil.
+// A server that asked because it is failing is down for that long; one that limits our rate is not.
+func (r *runner) paused() *sink.Tick {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return time.Now().Before(r.backoffUntil)
+	now := time.Now()
+	if !now.Before(r.backoffUntil) {
+		return nil
+	}
+	tick := &sink.Tick{Skip: sink.RetryAfter, Skipped: 1}
+	if r.backoffFor.Outcome != measure.RateLimited && !now.Before(r.graceEnds) {
+		tick.Verdicts = r.config.SLO.Judge(r.backoffFor).Verdicts
+	}
+	return tick
 }
 
 func (r *runner) skip(reason sink.Skip, ticks int) {
@@ -126,6 +143,7 @@ func (r *runner) judge(tick *sink.Tick) {
 	}
 	if pause := tick.Record.RetryAfter; pause > 0 {
 		r.backoffUntil = time.Now().Add(pause)
+		r.backoffFor = tick.Record
 	}
 	tick.BackoffUntil = r.backoffUntil
 	tick.InGrace = time.Now().Before(r.graceEnds)

@@ -9,14 +9,16 @@ import (
 	"elanad/internal/protocol"
 )
 
-// Engines lists every server.
+// Engines lists every server. A page of metrics is read as that of the first whose series it holds.
 var Engines = []*Engine{
+	VLLMRouter,
 	VLLM,
 	SGLang,
 	Ollama,
 	TGI,
 	TensorRTLLM,
 	LlamaCpp,
+	Dynamo,
 	Generic,
 }
 
@@ -30,7 +32,9 @@ type Engine struct {
 	signs   func(http.Header) bool
 	Version VersionRoute
 
-	dialect  func(*protocol.API) protocol.Dialect
+	dialect func(api *protocol.API, model string) protocol.Dialect
+	// mend drops a field that the message of a failure shows to be at fault, although it does not name it.
+	mend     func(d protocol.Dialect, message string) protocol.Dialect
 	tokenize func(Post, Prompt) (int, error)
 
 	// MetricsPath is where its Prometheus metrics are, and MetricsAdvice says how to turn them on.
@@ -85,11 +89,19 @@ func (e *Engine) String() string {
 }
 
 // Dialect is which optional fields the server accepts in the protocol.
-func (e *Engine) Dialect(api *protocol.API) protocol.Dialect {
+func (e *Engine) Dialect(api *protocol.API, model string) protocol.Dialect {
 	if e.dialect == nil {
 		return protocol.Dialect{}
 	}
-	return e.dialect(api)
+	return e.dialect(api, model)
+}
+
+// Mend is the dialect without the fields that a failure's message shows to be at fault.
+func (e *Engine) Mend(d protocol.Dialect, message string) protocol.Dialect {
+	if e.mend != nil {
+		d = e.mend(d, message)
+	}
+	return d.Without(message)
 }
 
 func isChatOrCompletions(api *protocol.API) bool {

@@ -55,7 +55,7 @@ func TestEachServerIsSentOnlyWhatItAccepts(t *testing.T) {
 			Model:     "m",
 			Messages:  []protocol.Message{{Role: "system", Content: "s"}, {Role: "user", Content: "u"}},
 			MaxTokens: 16,
-			Dialect:   c.server.Dialect(c.api),
+			Dialect:   c.server.Dialect(c.api, "m"),
 		}
 		if c.extra != "" {
 			request.Extra = []byte(c.extra)

@@ -13,7 +13,7 @@ var LlamaCpp = &Engine{
 	owners:  []string{"llamacpp"},
 	signs:   func(header http.Header) bool { return header.Get("Server") == "llama.cpp" },
 	Version: VersionRoute{Path: "/props", Read: readLlamaCppProps},
-	dialect: func(api *protocol.API) protocol.Dialect {
+	dialect: func(api *protocol.API, _ string) protocol.Dialect {
 		return protocol.Dialect{
 			IgnoreEOS:       isChatOrCompletions(api) || api == protocol.OpenAIResponses,
 			TimingsPerToken: isChatOrCompletions(api),
@@ -27,6 +27,7 @@ var LlamaCpp = &Engine{
 		waiting: "llamacpp:requests_deferred",
 		prompt:  "llamacpp:prompt_tokens_total",
 		output:  "llamacpp:tokens_predicted_total",
+		digits:  6, // the default of a C++ stream
 	}},
 }
 

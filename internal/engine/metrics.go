@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"elanad/internal/measure"
 
@@ -29,7 +30,13 @@ var ErrMetricsTooLarge = fmt.Errorf("the metrics are over the limit of %d MiB, o
 // loadSeries names the series from which an Activity is read.
 type loadSeries struct {
 	running, waiting, prompt, output, steps string
-	staleGauges                             bool
+	gauges                                  measure.Gauges
+	// digits is how many significant digits the values have; 0 for all.
+	digits int
+	// runningHoldsWaiting says that the waiting requests are counted among the running ones too.
+	runningHoldsWaiting bool
+	// label, if set, must be on the running series, where another server has a series of the same name.
+	label string
 	// total adds up a family, where a plain sum would be wrong.
 	total func(*dto.MetricFamily) float64
 }
@@ -94,12 +101,18 @@ func (m *MetricsPage) Activity() (measure.Activity, error) {
 	}
 	for _, e := range Engines {
 		for _, series := range e.load {
-			if families[series.running] != nil {
+			if series.isIn(families) {
 				return series.read(families)
 			}
 		}
 	}
 	return measure.Activity{}, ErrNoActivity
+}
+
+func (s *loadSeries) isIn(families map[string]*dto.MetricFamily) bool {
+	return slices.ContainsFunc(families[s.running].GetMetric(), func(m *dto.Metric) bool {
+		return s.label == "" || label(m, s.label) != ""
+	})
 }
 
 func (s *loadSeries) read(families map[string]*dto.MetricFamily) (measure.Activity, error) {
@@ -113,7 +126,13 @@ func (s *loadSeries) read(families map[string]*dto.MetricFamily) (measure.Activi
 		Prompt:       total(families[s.prompt]),
 		Output:       total(families[s.output]),
 		ProcessStart: sum(families[processStart]),
-		StaleGauges:  s.staleGauges,
+		Gauges:       s.gauges,
+		NoQueue:      families[s.waiting] == nil,
+		NoTotals:     families[s.output] == nil,
+		Digits:       s.digits,
+	}
+	if s.runningHoldsWaiting {
+		activity.Running = max(0, activity.Running-activity.Waiting)
 	}
 	all := activity.Running + activity.Waiting + activity.Prompt + activity.Output
 	if math.IsNaN(all) || math.IsInf(all, 0) {

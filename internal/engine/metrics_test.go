@@ -32,19 +32,42 @@ func activityOf(text string) (measure.Activity, error) {
 
 func TestActivity(t *testing.T) {
 	a, err := activityOf(sglangPage)
-	if err != nil || a.Running != 5 || a.Output != 15 || *a.Steps != 40 || !a.StaleGauges {
+	if err != nil || a.Running != 5 || a.Output != 15 || *a.Steps != 40 || a.Gauges != measure.LaggingGauges {
 		t.Errorf("SGLang: %+v, %v", a, err)
 	}
-	for _, page := range []string{
-		"vllm:num_requests_running{engine=\"0\"} 1\nvllm:num_requests_running{engine=\"1\"} " +
-			"1\nvllm:num_requests_waiting 3\nvllm:generation_tokens_total 4.0\nvllm:generation_tokens_created 9\n",
-		"tgi_batch_current_size 2\ntgi_queue_size 3\n# TYPE tgi_request_generated_tokens " +
-			"histogram\ntgi_request_generated_tokens_sum 4\n",
-		"llamacpp:requests_processing 2\r\nllamacpp:requests_deferred 3\r\nllamacpp:tokens_predicted_total 4",
-		"trtllm_num_requests_running 2\ntrtllm_num_requests_waiting 3\ntrtllm_generation_tokens_total 4\n",
+	usual := measure.Activity{Running: 2, Waiting: 3, Output: 4}
+	router := measure.Activity{Running: 2, NoQueue: true, NoTotals: true}
+	for _, c := range []struct {
+		lines []string
+		want  measure.Activity
+	}{
+		{[]string{
+			`vllm:num_requests_running{engine="0"} 1`, `vllm:num_requests_running{engine="1"} 1`,
+			"vllm:num_requests_waiting 3", "vllm:num_requests_waiting_by_reason 3",
+			"vllm:generation_tokens_total 4.0", "vllm:generation_tokens_created 9",
+		}, usual},
+		{[]string{
+			"tgi_batch_current_size 2", "tgi_queue_size 3",
+			"# TYPE tgi_request_generated_tokens histogram", "tgi_request_generated_tokens_sum 4",
+		}, usual},
+		{[]string{
+			"llamacpp:requests_processing 2\r", "llamacpp:requests_deferred 3\r", "llamacpp:tokens_predicted_total 4",
+		}, measure.Activity{Running: 2, Waiting: 3, Output: 4, Digits: 6}},
+		{[]string{
+			"trtllm_num_requests_running 2", "trtllm_num_requests_waiting 3", "trtllm_generation_tokens_total 4",
+		}, measure.Activity{Running: 2, Waiting: 3, Output: 4, Gauges: measure.GaugesAtFinish}},
+		{[]string{
+			"dynamo_frontend_inflight_requests 5", "dynamo_frontend_queued_requests 3",
+			"dynamo_frontend_output_tokens_total 4",
+		}, usual},
+		{[]string{
+			`vllm:num_requests_running{server="a"} 2`, `vllm:num_requests_waiting{server="a"} 0`,
+			`vllm:output_tokens_total{server="a"} 4`,
+		}, router},
+		{[]string{`smg_worker_requests_active{worker="a"} 2`}, router},
 	} {
-		if a, err := activityOf(page); err != nil || a != (measure.Activity{Running: 2, Waiting: 3, Output: 4}) {
-			t.Errorf("%.20s: %+v, %v", page, a, err)
+		if a, err := activityOf(strings.Join(c.lines, "\n")); err != nil || a != c.want {
+			t.Errorf("%s: %+v, %v", c.lines[0], a, err)
 		}
 	}
 	for page, want := range map[string]error{

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"elanad/internal/measure"
+
 	dto "github.com/prometheus/client_model/go"
 )
 
@@ -18,7 +20,13 @@ var SGLang = &Engine{
 	},
 	MetricsPath:   "/metrics",
 	MetricsAdvice: "start SGLang with --enable-metrics",
-	load:          []loadSeries{sglangLoad("sglang:"), sglangLoad("sglang_")},
+	load: []loadSeries{
+		sglangLoad("sglang:"),
+		sglangLoad("sglang_"),
+		// Its router, under its old name and its new one, has the requests in flight for each worker.
+		{running: "sgl_router_running_requests"},
+		{running: "smg_worker_requests_active"},
+	},
 }
 
 func sglangLoad(prefix string) loadSeries {
@@ -29,8 +37,8 @@ func sglangLoad(prefix string) loadSeries {
 		output:  prefix + "generation_tokens_total",
 		steps:   prefix + "realtime_tokens_total",
 		// An idle scheduler updates its gauges every 30 s.
-		staleGauges: true,
-		total:       sglangTotal,
+		gauges: measure.LaggingGauges,
+		total:  sglangTotal,
 	}
 }
 

@@ -1,5 +1,7 @@
 package engine
 
+import "elanad/internal/measure"
+
 // TensorRTLLM is NVIDIA's TensorRT-LLM.
 var TensorRTLLM = &Engine{
 	Name:    "tensorrt-llm",
@@ -19,5 +21,6 @@ var TensorRTLLM = &Engine{
 		waiting: "trtllm_num_requests_waiting",
 		prompt:  "trtllm_prompt_tokens_total",
 		output:  "trtllm_generation_tokens_total",
+		gauges:  measure.GaugesAtFinish,
 	}},
 }

@@ -1,13 +1,29 @@
 package engine
 
-import "elanad/internal/protocol"
+import (
+	"strings"
+
+	"elanad/internal/protocol"
+)
 
 // VLLM is vLLM.
 var VLLM = &Engine{
 	Name:    "vllm",
-	owners:  []string{"vllm"},
+	owners:  []string{"vllm", "vllm-frontend-rs"},
 	Version: VersionRoute{Path: "/version", Read: readVersion},
-	dialect: vllmDialect,
+	dialect: func(api *protocol.API, model string) protocol.Dialect {
+		d := vllmDialect(api, model)
+		// The chat format of gpt-oss cannot go on past the end of its turn.
+		if api == protocol.OpenAIChat && strings.Contains(strings.ToLower(model), "gpt-oss") {
+			d.IgnoreEOS = false
+		}
+		return d
+	},
+	mend: func(d protocol.Dialect, message string) protocol.Dialect {
+		// That is how the same model fails under another name.
+		d.IgnoreEOS = d.IgnoreEOS && !strings.Contains(message, "while expecting start token")
+		return d
+	},
 	tokenize: func(post Post, prompt Prompt) (int, error) {
 		return askCount(post, "/tokenize", prompt)
 	},
@@ -21,7 +37,7 @@ var VLLM = &Engine{
 }
 
 // vllmDialect has vLLM's additions to OpenAI's API, which other servers have taken over.
-func vllmDialect(api *protocol.API) protocol.Dialect {
+func vllmDialect(api *protocol.API, _ string) protocol.Dialect {
 	extended := isChatOrCompletions(api)
 	return protocol.Dialect{IgnoreEOS: extended, ContinuousUsage: extended}
 }

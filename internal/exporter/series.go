@@ -177,8 +177,10 @@ func (s *seriesSet) observeTarget(r *measure.Record) {
 	}
 	delete(s.values, key(targetRunning, nil))
 	delete(s.values, key(targetWaiting, nil))
-	if r.Before != nil {
+	if r.Before != nil && !r.Before.Late {
 		s.set(targetRunning, r.Before.Running)
+	}
+	if r.Before != nil && !r.Before.Late && !r.Before.NoQueue {
 		s.set(targetWaiting, r.Before.Waiting)
 	}
 }

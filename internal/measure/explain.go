@@ -6,8 +6,9 @@ var noteTexts = map[Note]string{
 	PromptLengthOff:  "the prompt's length is more than 5% from the one asked for",
 	CacheHit:         "much of the prompt came from the server's cache",
 	CacheMiss:        "the prompt was meant to be cached, and was not",
-	CountsFromChunks: "the server gave no token count, so chunks stand in for tokens",
+	CountsFromChunks: "the server gave no believable token count, so chunks stand in for tokens",
 	HiddenReasoning:  "the model reasoned without streaming it, which TTFT includes",
+	StreamBuffered:   "the stream was buffered, as by a gateway or a content filter, so it has no TPOT",
 	ModelLoaded:      "the server had to load the model",
 	ProberPaused:     "elanad was paused while tokens arrived, so their times may be late",
 	GPUThrottled:     "the GPU was throttled",
@@ -23,6 +24,7 @@ var absenceTexts = map[Absence]string{
 	NoIdleBaseline:   "the GPU was not quiet for long enough before the request",
 	DecodeTooShort:   "no whole reading fell inside the decode; ask for more output tokens",
 	SensorTooCoarse:  "the sensor is too coarse for so short a phase; ask for more tokens",
+	BufferedStream:   "a buffered stream does not show when the prefill ended",
 	ImplausiblePower: "the readings give a power that cannot be true",
 }
 

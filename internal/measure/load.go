@@ -1,32 +1,69 @@
 package measure
 
+import (
+	"math"
+	"time"
+)
+
 // Activity is a server's work at one moment, by its own metrics.
 type Activity struct {
+	// At is when it was read. Late says that elanad's own request had been sent by then.
+	At   time.Time
+	Late bool
+
 	Running, Waiting float64
+	Gauges           Gauges
+	// NoQueue says that Waiting is unknown.
+	NoQueue bool
+
 	// Prompt and Output are running totals of tokens; on some servers they move only when a request ends.
 	Prompt, Output float64
+	// NoTotals says that they are unknown, as on a router that does not count streams.
+	NoTotals bool
+	// Digits is how many significant digits they are printed with; 0 for all.
+	Digits int
 	// Steps is a running total that moves with every decoded token, on servers whose Output does not.
 	Steps *float64
 	// ProcessStart tells replicas and restarts apart; 0 if unknown.
 	ProcessStart float64
-	// StaleGauges says that Running may go on showing a request for long after it ended.
-	StaleGauges bool
 }
+
+// Gauges is when a server updates Running and Waiting.
+type Gauges int
+
+// The ways.
+const (
+	LiveGauges Gauges = iota
+	// LaggingGauges may go on showing requests for long after they ended.
+	LaggingGauges
+	// GaugesAtFinish show the state in which the latest request ended, that request included.
+	GaugesAtFinish
+)
 
 // InFlight counts the requests that are running or waiting.
 func (a *Activity) InFlight() float64 { return a.Running + a.Waiting }
 
-// Occupied reports whether the gauges show a request that is surely still there.
+// Occupied reports whether the gauges surely show a request of someone else's.
 func (a *Activity) Occupied() bool {
-	if a.StaleGauges {
-		return a.InFlight() > 1 // one may be the probe before
+	if a.Late {
+		return a.Gauges == LiveGauges && a.InFlight() > 1
 	}
-	return a.InFlight() > 0
+	return a.Gauges == LiveGauges && a.InFlight() > 0
+}
+
+// rounding is how far the difference of two readings of a total may be off.
+func (a *Activity) rounding(total float64) float64 {
+	if a.Digits == 0 || total < math.Pow10(a.Digits) {
+		return 0
+	}
+	return math.Pow10(int(math.Log10(total)+1e-9) + 1 - a.Digits)
 }
 
 // Usage adds up what some requests asked of a server.
 type Usage struct {
 	Requests, PromptTokens, OutputTokens int
+	// LargestStep is the most tokens that one chunk held.
+	LargestStep int
 	// Uncounted says that some output was counted in chunks; Failed that a request failed.
 	Uncounted, Failed bool
 }
@@ -36,6 +73,7 @@ func (u *Usage) Add(r *Record) {
 	u.Requests++
 	u.PromptTokens += r.PromptTokens
 	u.OutputTokens += r.OutputTokens
+	u.LargestStep = max(u.LargestStep, r.Trace.LargestStep())
 	u.Uncounted = u.Uncounted || r.Trace.Counted == 0
 	u.Failed = u.Failed || r.Outcome != OK
 }
@@ -43,33 +81,73 @@ func (u *Usage) Add(r *Record) {
 // JudgeLoad says whether the server did anything between two readings but serve elanad's own usage.
 // The verdict is not final while a later reading may change it.
 func JudgeLoad(before, after *Activity, own Usage) (load Load, final bool) {
+	if before.Late || after.NoTotals {
+		if before.Occupied() {
+			return Busy, true
+		}
+		return UnknownLoad, true
+	}
 	// promptSlack allows for special tokens that a server counts in one place and not in the other.
-	const promptSlack, stepSlack = 8, 2
+	const promptSlack = 8
 	requests := float64(max(1, own.Requests))
-	output := float64(own.OutputTokens)
-	rose := after.Output - before.Output
+	outputRounding := after.rounding(after.Output)
+	promptRounding := after.rounding(after.Prompt)
+	extraOutput := after.Output - before.Output - float64(own.OutputTokens)
+	extraPrompt := after.Prompt - before.Prompt - float64(own.PromptTokens)
+	moreOutput := extraOutput > outputRounding
+	morePrompt := own.PromptTokens > 0 && extraPrompt > promptRounding+promptSlack*requests
 	switch {
-	case after.ProcessStart != before.ProcessStart || rose < 0:
-		return UnknownLoad, true // another replica, or a restart
-	case rose < output:
+	case !SameProcess(before, after):
+		return UnknownLoad, true
+	case extraOutput < -outputRounding:
 		return UnknownLoad, false // not counted yet, or counted by another replica
-	case rose > output && own.Uncounted && !before.Occupied():
+	case implausible(extraOutput-outputRounding, before, after):
+		return UnknownLoad, true
+	case moreOutput && own.Uncounted && !before.Occupied():
 		return UnknownLoad, true // a chunk may have held several tokens
-	case rose > output:
+	case moreOutput || morePrompt:
 		return Busy, true
-	case own.PromptTokens > 0 && after.Prompt-before.Prompt > float64(own.PromptTokens)+promptSlack*requests:
-		return Busy, true
+	}
+	load, final = judgeUnfinished(before, after, own)
+	tooCoarse := outputRounding > float64(own.OutputTokens) && promptRounding > float64(own.PromptTokens)
+	if load == Idle && tooCoarse {
+		return UnknownLoad, true // a whole request may hide in the rounding
+	}
+	return load, final
+}
+
+// SameProcess reports false if the readings are of two replicas, or have a restart between them.
+func SameProcess(before, after *Activity) bool {
+	return after.ProcessStart == before.ProcessStart && after.Output >= before.Output && after.Prompt >= before.Prompt
+}
+
+// implausible reports whether more tokens appeared than requests that came and went unseen can have made.
+// The readings are then those of two idle replicas.
+func implausible(tokens float64, before, after *Activity) bool {
+	const mostAtOnce, mostPerSecond = 1000, 10_000
+	unseen := before.InFlight() == 0 && after.InFlight() == 0
+	return unseen && tokens > mostAtOnce+mostPerSecond*after.At.Sub(before.At).Seconds()
+}
+
+// judgeUnfinished looks for other requests whose tokens are not in the totals yet.
+func judgeUnfinished(before, after *Activity, own Usage) (load Load, final bool) {
+	requests := float64(max(1, own.Requests))
+	switch {
 	case before.Steps != nil && after.Steps != nil:
-		if *after.Steps-*before.Steps > output+stepSlack*requests {
+		// The count includes drafts past the cap, and a step that was launched after the last.
+		slack := 3 * float64(max(1, own.LargestStep)) * requests
+		if *after.Steps-*before.Steps > float64(own.OutputTokens)+slack {
 			return Busy, true
 		}
 		return Idle, true
-	case before.Occupied():
+	case after.Gauges == LiveGauges && before.Occupied():
 		return Busy, true
-	case before.InFlight() > 0:
-		return UnknownLoad, true // a stale gauge, or a long request whose tokens count only at its end
-	case after.Occupied():
+	case after.Gauges == LiveGauges && after.InFlight() > 0, after.InFlight() > requests:
 		return Busy, false // it may still be showing the probe
+	case after.InFlight() > 1:
+		return UnknownLoad, true // those may be elanad's own, which ended together
+	case after.Gauges == LaggingGauges && before.InFlight() > 0:
+		return UnknownLoad, true // a stale gauge, or a long request whose tokens count only at its end
 	}
 	return Idle, true
 }

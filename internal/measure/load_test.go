@@ -3,32 +3,58 @@ package measure
 import "testing"
 
 func TestJudgeLoad(t *testing.T) {
-	own := Usage{Requests: 1, PromptTokens: 100, OutputTokens: 10}
+	type A = Activity
+	const lagging, atFinish = LaggingGauges, GaugesAtFinish
+	none := new(0.0)
 	for name, c := range map[string]struct {
 		before, after Activity
 		want          Load
 	}{
-		"just the probe":            {Activity{}, Activity{Prompt: 100, Output: 10}, Idle},
-		"a request came and went":   {Activity{}, Activity{Output: 11}, Busy},
-		"or only a prefill did":     {Activity{}, Activity{Prompt: 400, Output: 10}, Busy},
-		"one was queued before":     {Activity{Waiting: 1}, Activity{Output: 10}, Busy},
-		"one is running after":      {Activity{}, Activity{Running: 1, Output: 10}, Busy},
-		"another replica's metrics": {Activity{Running: 4}, Activity{Running: 4, Output: 3}, UnknownLoad},
-		"a restart":                 {Activity{ProcessStart: 1}, Activity{ProcessStart: 2, Output: 10}, UnknownLoad},
+		"just the probe":            {A{}, A{Prompt: 100, Output: 10}, Idle},
+		"a request came and went":   {A{}, A{Output: 11}, Busy},
+		"or only a prefill did":     {A{}, A{Prompt: 400, Output: 10}, Busy},
+		"one was queued before":     {A{Waiting: 1}, A{Output: 10}, Busy},
+		"one is running after":      {A{}, A{Running: 1, Output: 10}, Busy},
+		"another replica's metrics": {A{Running: 4}, A{Running: 4, Output: 3}, UnknownLoad},
+		"another idle replica's":    {A{Output: 100}, A{Output: 50_000}, UnknownLoad},
+		"a restart":                 {A{ProcessStart: 1}, A{ProcessStart: 2, Output: 10}, UnknownLoad},
+
 		"a stale gauge, live steps": {
-			Activity{Running: 1, StaleGauges: true, Steps: new(0.0)},
-			Activity{Running: 1, Output: 10, Steps: new(10.0)}, Idle,
+			A{Running: 9, Gauges: lagging, Steps: none}, A{Running: 1, Output: 10, Steps: new(10.0)}, Idle,
 		},
 		"steps of a long request": {
-			Activity{Running: 1, StaleGauges: true, Steps: new(0.0)},
-			Activity{Running: 2, Output: 10, Steps: new(30.0)}, Busy,
+			A{Running: 1, Gauges: lagging, Steps: none}, A{Running: 2, Output: 10, Steps: new(30.0)}, Busy,
 		},
 		"a stale gauge alone": {
-			Activity{Running: 1, StaleGauges: true}, Activity{Running: 1, Output: 10}, UnknownLoad,
+			A{Running: 3, Gauges: lagging}, A{Running: 1, Gauges: lagging, Output: 10}, UnknownLoad,
 		},
+		"the probe ended alone":   {A{Running: 8, Gauges: atFinish}, A{Running: 1, Gauges: atFinish, Output: 10}, Idle},
+		"it ended beside another": {A{Running: 1, Gauges: atFinish}, A{Running: 2, Gauges: atFinish, Output: 10}, Busy},
+
+		"six digits, rounded up":   {A{Output: 1e6}, A{Output: 1e6 + 20, Prompt: 100, Digits: 6}, Idle},
+		"six digits, rounded down": {A{Output: 1e7}, A{Output: 1e7, Prompt: 100, Digits: 6}, Idle},
+		"more than the rounding":   {A{Output: 1e6}, A{Output: 1e6 + 30, Digits: 6}, Busy},
+		"too coarse to tell":       {A{Output: 1e8, Prompt: 1e8}, A{Output: 1e8, Prompt: 1e8, Digits: 6}, UnknownLoad},
+
+		"a busy router":             {A{Running: 9}, A{Running: 9, NoTotals: true}, Busy},
+		"a quiet one":               {A{}, A{NoTotals: true}, UnknownLoad},
+		"a late reading of us":      {A{Running: 1, Late: true}, A{Output: 10}, UnknownLoad},
+		"a late reading of another": {A{Running: 2, Late: true}, A{Output: 10}, Busy},
 	} {
+		own := Usage{Requests: 1, PromptTokens: 100, OutputTokens: 10}
 		if got, _ := JudgeLoad(&c.before, &c.after, own); got != c.want {
 			t.Errorf("%s: %s, want %s", name, got, c.want)
 		}
+	}
+}
+
+func TestDraftsPastTheCapAreNoOtherRequest(t *testing.T) {
+	var own Usage
+	own.Add(&Record{
+		Result: Result{Outcome: OK, OutputTokens: 9},
+		Trace:  Trace{Counted: 9, Chunks: []Chunk{{Count: 1}, {Count: 5}, {Count: 9}}},
+	})
+	if got, _ := JudgeLoad(&Activity{Steps: new(0.0)}, &Activity{Output: 9, Steps: new(16.0)}, own); got != Idle {
+		t.Errorf("got %s", got)
 	}
 }

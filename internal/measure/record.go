@@ -23,6 +23,10 @@ type Record struct {
 	RetryAfter time.Duration
 	// Exhausted says that the request was never sent, since this host had no descriptor or port left.
 	Exhausted bool
+	// OverContext says that the server refused the request as longer than the model's context.
+	OverContext bool
+	// Answer is the reply's text without its reasoning, where that was asked for. It may hold anything.
+	Answer string
 }
 
 // Setup is the phases of a request that come before those in its Trace. Zero is not known.

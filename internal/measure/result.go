@@ -60,6 +60,7 @@ const (
 	CacheMiss        Note = "cache_miss"
 	CountsFromChunks Note = "counts_from_chunks"
 	HiddenReasoning  Note = "hidden_reasoning"
+	StreamBuffered   Note = "stream_buffered"
 	ModelLoaded      Note = "model_loaded"
 	ProberPaused     Note = "prober_paused"
 	GPUThrottled     Note = "gpu_throttled"

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"iter"
 	"time"
 )
@@ -24,6 +25,12 @@ type Trace struct {
 	Hidden int
 	// HiddenInFirst is the part of the first chunk's Count that is such reasoning.
 	HiddenInFirst int
+	// Summarised is how many chunks at the start stand for reasoning that was not streamed token by token.
+	Summarised int
+	// FirstTokens is the tokens in the first chunk after those, as judged from its text; 0 is one.
+	FirstTokens int
+	// Unpaced says that the times of the chunks do not show the model's pace.
+	Unpaced bool
 }
 
 // Latency holds the times of a reply, in seconds.
@@ -44,16 +51,38 @@ func (t *Trace) OutputTokens() int {
 
 // DecodeSteps is the number of tokens made between the first chunk and the last, or 0 if unknown.
 func (t *Trace) DecodeSteps() int {
-	if len(t.Chunks) < 2 {
+	if t.Summarised > 0 {
+		return 0 // how much reasoning came after the first chunk is unknown
+	}
+	return t.pacedSteps()
+}
+
+// paced is the chunks whose times show the model's pace.
+func (t *Trace) paced() []Chunk {
+	if t.Unpaced {
+		return nil
+	}
+	return t.Chunks[t.Summarised:]
+}
+
+// pacedSteps is the number of tokens made between the first of those chunks and the last, or 0 if unknown.
+func (t *Trace) pacedSteps() int {
+	chunks := t.paced()
+	if len(chunks) < 2 {
 		return 0
 	}
+	// Chunks that came together with the first were made before it arrived.
+	together, _ := bursts(chunks)
 	if t.Counted == 0 {
-		return len(t.Chunks) - 1
+		return len(chunks) - together
 	}
 	streamed := t.Counted - t.Hidden
-	inFirst := max(1, t.Chunks[0].Count-t.HiddenInFirst)
-	if inFirst >= streamed {
-		streamed = t.Counted // the running count held the hidden tokens without saying so
+	inFirst := max(1, t.FirstTokens) + together - 1
+	if count := chunks[together-1].Count; count > 0 {
+		inFirst = max(1, count-t.HiddenInFirst)
+		if inFirst >= streamed && together < len(chunks) {
+			streamed = t.Counted // the running count held the hidden tokens without saying so
+		}
 	}
 	return max(0, streamed-inFirst)
 }
@@ -66,9 +95,8 @@ func (t *Trace) Latency() Latency {
 	first := t.Chunks[0].At.Seconds()
 	last := t.Chunks[len(t.Chunks)-1].At.Seconds()
 	latency := Latency{TTFT: &first, TTLT: &last}
-	// Chunks that all came in one packet say nothing about the pace of decoding.
-	if steps := t.DecodeSteps(); steps > 0 && last > first {
-		latency.TPOT = new((last - first) / float64(steps))
+	if steps := t.pacedSteps(); steps > 0 && last > t.paced()[0].At.Seconds() {
+		latency.TPOT = new((last - t.paced()[0].At.Seconds()) / float64(steps))
 	}
 	if t.FirstAnswer > 0 {
 		latency.FirstAnswer = new(t.FirstAnswer.Seconds())
@@ -79,7 +107,7 @@ func (t *Trace) Latency() Latency {
 // Gaps yields the seconds between each token-bearing chunk and the next.
 func (t *Trace) Gaps() iter.Seq[float64] {
 	return func(yield func(float64) bool) {
-		for i := 1; i < len(t.Chunks); i++ {
+		for i := t.Summarised + 1; i < len(t.Chunks); i++ {
 			if !yield((t.Chunks[i].At - t.Chunks[i-1].At).Seconds()) {
 				return
 			}
@@ -105,7 +133,8 @@ func (t *Trace) TokensBetween(from, to time.Time) float64 {
 			return float64(t.Chunks[n-1].Count)
 		}
 		toCome := float64(len(t.Chunks)-n) / float64(len(t.Chunks)-1)
-		return float64(t.OutputTokens()) - toCome*float64(t.DecodeSteps())
+		steps := cmp.Or(t.DecodeSteps(), t.OutputTokens()-t.Hidden-1)
+		return float64(t.OutputTokens()) - toCome*float64(steps)
 	}
 	return arrivedBefore(to) - arrivedBefore(from)
 }
@@ -133,4 +162,15 @@ func (t *Trace) SpoiledBy(p Pause) bool {
 func (t *Trace) EndedIn(p Pause) bool {
 	end := t.Start.Add(t.End)
 	return !end.Before(p.From) && !end.After(p.To.Add(pauseWake))
+}
+
+// LargestStep is the most tokens that one chunk is known to have held.
+func (t *Trace) LargestStep() int {
+	largest := 1
+	for i := 1; i < len(t.Chunks); i++ {
+		if before := t.Chunks[i-1].Count; before > 0 {
+			largest = max(largest, t.Chunks[i].Count-before)
+		}
+	}
+	return largest
 }

@@ -3,6 +3,7 @@ package probe
 import (
 	"context"
 	"net/http"
+	"net/url"
 
 	promconfig "github.com/prometheus/common/config"
 
@@ -21,6 +22,9 @@ type caller struct {
 	target  *Target
 	client  *wire.Client
 	headers http.Header
+	access  access
+	// secrets is those of extra_body, which a server may echo.
+	secrets secret.Set
 	// anonymous has the target's TLS settings and none of its credentials.
 	anonymous *wire.Client
 }
@@ -29,7 +33,11 @@ func newCaller(target *Target, userAgent string) *caller {
 	headers := target.Endpoint.API.Headers()
 	headers.Set("User-Agent", userAgent)
 	transport := promconfig.HTTPClientConfig{TLSConfig: target.HTTP.TLSConfig, ProxyConfig: target.HTTP.ProxyConfig}
+	var secrets secret.Set
+	secrets.AddJSON(target.ExtraBody)
 	return &caller{
+		access:    access{target: target},
+		secrets:   secrets,
 		target:    target,
 		client:    wire.NewClient(target.HTTP),
 		headers:   headers,
@@ -40,18 +48,18 @@ func newCaller(target *Target, userAgent string) *caller {
 // call fails on any status but 2xx. The reply is never nil, and must be closed.
 func (c *caller) call(ctx context.Context, request wire.Request) (*wire.Reply, *Failure) {
 	client := c.anonymous
-	// Credentials go to the server's own host alone.
-	if request.URL.Hostname() == c.target.Endpoint.Base().Hostname() {
+	if c.trusts(request.URL) {
 		client = c.client
 		key, err := c.target.Key.Read()
 		if err != nil {
-			return &wire.Reply{}, &Failure{Outcome: measure.Auth, Text: err.Error()}
+			return &wire.Reply{}, &Failure{Outcome: measure.Auth, Text: err.Error(), Exhausted: exhausted(err)}
 		}
 		if key != "" {
-			request.Header = c.target.Endpoint.KeyHeader(key, c.target.Key.Header)
+			request.Header = c.access.keyHeader(key)
 		}
 	}
 	request.Public = c.headers
+	request.Secrets = c.secrets
 	reply, err := client.Do(ctx, request)
 	if err != nil {
 		return reply, explain(err, reply, request.Timeout)
@@ -60,6 +68,12 @@ func (c *caller) call(ctx context.Context, request wire.Request) (*wire.Reply, *
 		return reply, refusal(reply, request.Timeout)
 	}
 	return reply, nil
+}
+
+// trusts reports whether credentials may go to the URL: to the server's own host, and no less protected than to it.
+func (c *caller) trusts(u *url.URL) bool {
+	own := c.target.Endpoint.Base()
+	return u.Hostname() == own.Hostname() && (u.Scheme == "https" || own.Scheme == "http")
 }
 
 // document is the whole reply to an untimed request.

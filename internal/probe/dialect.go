@@ -1,27 +1,44 @@
 package probe
 
 import (
+	"encoding/json"
 	"net/http"
+	"slices"
 	"sync"
 
 	"elanad/internal/engine"
 	"elanad/internal/protocol"
 )
 
-// dialect is the optional fields that a server takes. Those of a recognised server are known;
-// another's replies show under which name it takes the output cap.
+// dialect is the optional fields that a server takes: at first those that its kind is known to, and then
+// what its replies have shown.
 type dialect struct {
-	// guessed says that the name of the cap may be wrong.
+	engine *engine.Engine
+	// guessed says that the server may ignore the output cap under its newer name.
 	guessed bool
 
 	mu     sync.Mutex
 	fields protocol.Dialect
-	// proven says that a reply ran to its cap, so that a refusal has another cause.
-	proven bool
+	// refused keeps a server that refuses every name from being asked with each in turn for ever.
+	refused []protocol.Dialect
 }
 
-func newDialect(server *engine.Engine, api *protocol.API) *dialect {
-	return &dialect{fields: server.Dialect(api), guessed: server == engine.Generic && api == protocol.OpenAIChat}
+func newDialect(server *engine.Engine, target *Target, model string) *dialect {
+	api := target.Endpoint.API
+	d := &dialect{
+		engine:  server,
+		guessed: server == engine.Generic && api == protocol.OpenAIChat,
+		fields:  server.Dialect(api, model),
+	}
+	// Where the user has turned ignore_eos off, the prompt must ask for a long reply.
+	var extra struct {
+		IgnoreEOS json.RawMessage `json:"ignore_eos"`
+	}
+	_ = json.Unmarshal(target.ExtraBody, &extra) // there may be none
+	if extra.IgnoreEOS != nil && string(extra.IgnoreEOS) != "true" {
+		d.fields.IgnoreEOS = false
+	}
+	return d
 }
 
 func (d *dialect) current() protocol.Dialect {
@@ -30,19 +47,35 @@ func (d *dialect) current() protocol.Dialect {
 	return d.fields
 }
 
-// learn changes the name of the cap if the server refused it, or ignored it.
+func (d *dialect) set(fields protocol.Dialect) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.fields = fields
+}
+
+// learn drops what a failure names as its cause, and renames an output cap that was ignored.
 func (d *dialect) learn(job *Job, t *transcript, failure *Failure) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	limit := job.OutputTokens
-	overran := t.streamed() > limit+max(4, limit/10) || t.usage.Output > overrun(limit)
-	refused := failure != nil &&
-		(failure.Status == http.StatusBadRequest || failure.Status == http.StatusUnprocessableEntity)
-	undecided := d.guessed && job.dialect == d.fields
-	switch {
-	case undecided && (refused && !d.proven || overran && d.fields.MaxCompletionTokens):
-		d.fields.MaxCompletionTokens = !d.fields.MaxCompletionTokens
-	case failure == nil && t.trace.OutputTokens() >= limit:
-		d.proven = true
+	if job.dialect != d.fields {
+		return
 	}
+	limit := job.OutputTokens
+	overran := len(t.trace.Chunks) > limit+max(4, limit/10) || t.usage.Output > overrun(limit)
+	next := d.fields
+	switch {
+	case overran && d.guessed:
+		next.MaxCompletionTokens = false
+	case failure != nil && !failure.overContext && (failure.refusesBody() || failure.Status == 0):
+		next = d.engine.Mend(d.fields, failure.said)
+	}
+	if next != d.fields && !slices.Contains(d.refused, next) {
+		d.refused = append(d.refused, d.fields)
+		d.fields = next
+	}
+}
+
+// refusesBody reports whether the server found fault with what the request held.
+func (f *Failure) refusesBody() bool {
+	return f.Status == http.StatusBadRequest || f.Status == http.StatusUnprocessableEntity
 }

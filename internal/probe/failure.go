@@ -26,6 +26,10 @@ type Failure struct {
 	RetryAfter time.Duration
 	// Exhausted says that this host had no descriptor or port left.
 	Exhausted bool
+	// overContext says that the request is longer than the model's context.
+	overContext bool
+	// said is all that the server said of it, which is not safe to show.
+	said string
 }
 
 func (f *Failure) Error() string { return f.Text }
@@ -36,6 +40,10 @@ func outcomeOf(status int) measure.Outcome {
 		return measure.Auth
 	case status == http.StatusTooManyRequests:
 		return measure.RateLimited
+	case status == http.StatusRequestTimeout:
+		return measure.Timeout
+	case status == http.StatusHTTPVersionNotSupported:
+		return measure.Connect
 	case status >= http.StatusInternalServerError:
 		return measure.ServerError
 	default:
@@ -52,7 +60,7 @@ func explain(err error, reply *wire.Reply, timeout time.Duration) *Failure {
 		f.Outcome = measure.Auth
 	case errors.Is(err, wire.ErrConnect):
 		f.Outcome = measure.Connect
-		f.Exhausted = errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.EADDRNOTAVAIL)
+		f.Exhausted = exhausted(err)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		f.Outcome = measure.Timeout
 		f.Text = fmt.Sprintf("no complete reply within %v", timeout)
@@ -84,12 +92,63 @@ func refusal(reply *wire.Reply, timeout time.Duration) *Failure {
 			message += "; it points to " + secret.RedactURL(location)
 		}
 	}
-	return &Failure{
+	if reply.Status == http.StatusHTTPVersionNotSupported {
+		message = wire.ErrHTTP2Only.Error()
+	}
+	f := &Failure{
 		Outcome:    outcomeOf(reply.Status),
 		Status:     reply.Status,
 		Text:       strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", reply.Status, reply.Secrets.Clean(message)), ": "),
 		RetryAfter: protocol.RetryAfter(reply.Status, reply.Header, body, time.Now()),
+		said:       string(body),
 	}
+	f.adviseOnContext()
+	return f
+}
+
+// failureInStream classifies what a server reported inside a reply of status 200.
+func failureInStream(reported protocol.Failure, reply *wire.Reply, hasTokens bool) *Failure {
+	f := &Failure{
+		Outcome: measure.ServerError,
+		Text:    "error in the stream: " + reply.Secrets.Clean(reported.Message),
+		said:    reported.Message,
+	}
+	switch {
+	case reported.Kind == protocol.RateLimit:
+		f.Outcome = measure.RateLimited
+		// The headers of a 200 also say when limits with room left are reset, so only a plain request counts.
+		f.RetryAfter = protocol.RetryAfter(reply.Status, reply.Header, nil, time.Now())
+	case reported.Kind == protocol.TimedOut:
+		f.Outcome = measure.Timeout
+	case reported.Kind == protocol.Filtered:
+		f.Outcome = measure.Rejected
+	case hasTokens: // the server had accepted the request, whatever it says now
+	case reported.Kind == protocol.BadRequest || protocol.OverContext(reported.Message):
+		f.Outcome = measure.Rejected
+	}
+	f.adviseOnContext()
+	return f
+}
+
+func (f *Failure) adviseOnContext() {
+	f.overContext = f.Outcome == measure.Rejected && protocol.OverContext(f.said)
+	if f.overContext {
+		f.Text = strings.TrimSuffix(f.Text, ".") + "; the prompt and the reply do not fit the model's context: " +
+			"lower prompt_tokens (--prompt-tokens) or output_tokens, or start the server with a longer context"
+	}
+}
+
+// exhausted reports whether connecting failed for want of descriptors, ports or memory on this host.
+func exhausted(err error) bool {
+	// A failed lookup of a name hides its cause, so see whether there is a descriptor to be had.
+	if _, lookup := errors.AsType[*net.DNSError](err); lookup {
+		var spare *os.File
+		spare, err = os.Open(os.DevNull)
+		_ = spare.Close()
+	}
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return errno == syscall.EMFILE || errno == syscall.ENFILE || errno == syscall.EADDRNOTAVAIL ||
+		errno == syscall.ENOBUFS || errno == syscall.ENOMEM
 }
 
 // mark makes the record that of a failure, which keeps no time but the first token's.
@@ -98,5 +157,6 @@ func (f *Failure) mark(r *measure.Record) {
 	r.Error = f.Text
 	r.RetryAfter = f.RetryAfter
 	r.Exhausted = f.Exhausted
+	r.OverContext = f.overContext
 	r.Latency = measure.Latency{TTFT: r.TTFT}
 }

@@ -31,11 +31,16 @@ type identifier struct{ *caller }
 // identify starts from what was found before. A server whose model is known is never failed for not listing it,
 // but answered then says whether it gave any answer.
 func (i identifier) identify(ctx context.Context, before Identity) (found Identity, answered bool, failure *Failure) {
-	request := wire.Request{URL: i.target.Endpoint.Models(), Timeout: i.target.Timeout}
+	request := wire.Request{Timeout: i.target.Timeout}
 	if before.Model != "" {
 		request.Timeout = i.target.asideTimeout()
 	}
-	list, failure := i.fetch(ctx, request)
+	var list document
+	failure = i.access.find(func() (failure *Failure) {
+		request.URL = i.access.endpoint().Models()
+		list, failure = i.fetch(ctx, request)
+		return failure
+	})
 	answered = failure == nil || failure.Outcome == measure.Rejected || failure.Outcome == measure.Auth
 	found = before
 	switch {
@@ -46,7 +51,7 @@ func (i identifier) identify(ctx context.Context, before Identity) (found Identi
 		}
 	case before.Model == "":
 		if failure.Status == http.StatusNotFound {
-			failure.Text = "no model is set, and " + request.URL.Path +
+			failure.Text = "no model is set, and " + i.access.endpoint().Models().Path +
 				" gives HTTP 404: check the URL, or set the model"
 		}
 		return before, answered, failure
@@ -108,10 +113,10 @@ func (i identifier) askVersion(ctx context.Context, found *Identity) bool {
 
 // modelUnloaded asks a server that drops an idle model whether it has done so.
 func (i identifier) modelUnloaded(ctx context.Context, known Identity) bool {
-	route := known.Engine.Loaded
-	if route == nil {
+	if known.Engine == nil || known.Engine.Loaded == nil {
 		return false
 	}
+	route := known.Engine.Loaded
 	doc, failure := i.ask(ctx, route.Path, nil)
 	return failure == nil && route.Lacks(doc.body, known.exactModel)
 }

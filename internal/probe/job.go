@@ -13,6 +13,9 @@ import (
 // Job is one request, made ready outside the timed window.
 type Job struct {
 	workload.Request
+	// KeepAnswer asks for the reply's text in the record.
+	KeepAnswer bool
+
 	server  *server
 	dialect protocol.Dialect
 	body    []byte

@@ -3,10 +3,11 @@ package probe
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"strings"
+
+	"elanad/internal/textfile"
 )
 
 const maxKeyBytes = 16 << 10
@@ -21,14 +22,16 @@ func (k Key) Read() (string, error) {
 	switch {
 	case k.File != "":
 		source = "the API key file"
-		content, err := readSmallFile(k.File, maxKeyBytes)
+		content, err := textfile.Reread(k.File, maxKeyBytes)
 		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathError.Err
+		} else if tooLarge, ok := errors.AsType[textfile.TooLargeError](err); ok {
+			err = tooLarge
 		}
 		if err != nil {
 			return "", fmt.Errorf("cannot read %s: %w", source, err)
 		}
-		key = strings.TrimPrefix(content, "\ufeff")
+		key = string(content)
 	case k.Env != "":
 		key = os.Getenv(k.Env)
 		source = "the variable that api_key_env names"
@@ -43,17 +46,4 @@ func (k Key) Read() (string, error) {
 		return "", errors.New(source + " must hold the key alone, in ASCII, on one line")
 	}
 	return key, nil
-}
-
-func readSmallFile(path string, limit int64) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	content, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if int64(len(content)) > limit {
-		return "", fmt.Errorf("it is over the limit of %d KiB", limit>>10)
-	}
-	return string(content), err
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"elanad/internal/engine"
@@ -23,6 +24,13 @@ type loadReader struct {
 	*caller
 	server  *server
 	metrics feature
+
+	mu sync.Mutex
+	// latest is the last reading, and fastest the least time that one has taken.
+	latest  *measure.Activity
+	fastest time.Duration
+	// switched is the last two times at which another process answered than the time before.
+	switched [2]time.Time
 }
 
 // url is nil where there are no metrics to read.
@@ -44,6 +52,7 @@ func (l *loadReader) read(ctx context.Context) *measure.Activity {
 	if request.URL == nil || l.metrics.paused() {
 		return nil
 	}
+	began := time.Now()
 	reply, failure := l.call(ctx, request)
 	defer reply.Close()
 	if failure != nil {
@@ -58,12 +67,61 @@ func (l *loadReader) read(ctx context.Context) *measure.Activity {
 		return nil
 	}
 	l.metrics.succeed()
+	activity.At = time.Now()
+	l.remember(&activity, activity.At.Sub(began))
 	return &activity
 }
 
+func (l *loadReader) remember(reading *measure.Activity, took time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.latest == nil || took < l.fastest {
+		l.fastest = took
+	}
+	if l.latest != nil && !measure.SameProcess(l.latest, reading) {
+		l.switched = [2]time.Time{l.switched[1], reading.At}
+	}
+	l.latest = new(*reading)
+}
+
+// balanced reports whether the readings come from several replicas. One switch may be a restart.
+func (l *loadReader) balanced() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return time.Since(l.switched[0]) < featureRetry
+}
+
+// begin starts a reading, and returns the function that gives it. If the request is to be on time,
+// it waits for the reading only a moment longer than one takes at best, and the function waits for the rest.
+func (l *loadReader) begin(ctx context.Context, onTime bool) func() *measure.Activity {
+	const slowestNetwork = 400 * time.Millisecond
+	var limit <-chan time.Time
+	if onTime {
+		l.mu.Lock()
+		limit = time.After(sendDelay + min(l.fastest, slowestNetwork))
+		l.mu.Unlock()
+	}
+	done := make(chan *measure.Activity, 1)
+	go func() { done <- l.read(ctx) }()
+	select {
+	case reading := <-done:
+		return func() *measure.Activity { return reading }
+	case <-limit:
+		return sync.OnceValue(func() *measure.Activity {
+			reading := <-done
+			if reading != nil {
+				reading.Late = true
+			}
+			return reading
+		})
+	}
+}
+
 func (l *loadReader) fail(failure *Failure, lacking bool) {
-	// Some servers show their series only after a first success.
-	lacking = lacking && !l.server.failing.Load()
+	// Some servers show their series only after a first success, and a route that has worked will again.
+	l.mu.Lock()
+	lacking = lacking && l.server.answered.Load() && !l.server.failing.Load() && l.latest == nil
+	l.mu.Unlock()
 	l.metrics.fail(secret.RedactURL(l.url())+": "+failure.Text, lacking)
 }
 
@@ -80,7 +138,7 @@ func (l *loadReader) judge(
 	ctx context.Context, before *measure.Activity, own measure.Usage,
 ) (measure.Load, *measure.Activity) {
 	switch {
-	case before == nil:
+	case before == nil || l.balanced():
 		return measure.UnknownLoad, nil
 	case own.Failed && before.Occupied():
 		return measure.Busy, nil
@@ -89,7 +147,7 @@ func (l *loadReader) judge(
 	}
 	for try := 0; ; try++ {
 		after := l.read(ctx)
-		if after == nil {
+		if after == nil || l.balanced() {
 			return measure.UnknownLoad, nil
 		}
 		load, final := measure.JudgeLoad(before, after, own)

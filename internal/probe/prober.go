@@ -3,6 +3,7 @@ package probe
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"elanad/internal/measure"
@@ -10,6 +11,10 @@ import (
 	"elanad/internal/protocol"
 	"elanad/internal/workload"
 )
+
+// sendDelay is the longest that a probe waits for each answer that only informs it. A probe that waited for
+// a server to thaw would meet only a healthy one.
+const sendDelay = 100 * time.Millisecond
 
 // Prober measures one target. Its methods may run at the same time, and never wait for each other.
 type Prober struct {
@@ -20,6 +25,8 @@ type Prober struct {
 	caller  *caller
 	timer   *timer
 	ledger  ledger
+	// next is the next probe's request, made ready ahead of its time.
+	next atomic.Pointer[Job]
 
 	mu       sync.Mutex
 	identity Identity
@@ -66,7 +73,13 @@ type Plan struct {
 // Prepare identifies the server, and warms it up if it is new. It returns the step that it came to,
 // and for any but Measuring, the record that stopped it there.
 func (p *Prober) Prepare(ctx context.Context, plan Plan) (*measure.Record, Step) {
-	if failure := p.identify(ctx); failure != nil {
+	identifying := ctx
+	if p.current().measuring.Load() {
+		var cancel context.CancelFunc
+		identifying, cancel = context.WithTimeout(ctx, sendDelay)
+		defer cancel()
+	}
+	if failure := p.identify(identifying); failure != nil {
 		record := newRecord(&p.target, p.Identity().Model)
 		failure.mark(record)
 		return record, Identifying
@@ -94,14 +107,43 @@ func (p *Prober) Probe(ctx context.Context, plan Plan) (*measure.Record, Step) {
 		return record, step
 	}
 	s := p.current()
-	job := s.jobs.exact(ctx, p.source)
-	unloaded := !s.failing.Load() && identifier{p.caller}.modelUnloaded(ctx, p.Identity())
-	session := p.Open(ctx, plan.Patience)
+	// A server's first probe has no schedule to keep yet.
+	onTime := s.measuring.Swap(true)
+	job := p.takeJob(ctx, s, onTime)
+	asking, cancel := context.WithTimeout(ctx, sendDelay)
+	defer cancel()
+	unloaded := !s.failing.Load() && identifier{p.caller}.modelUnloaded(asking, p.Identity())
+	session := p.open(ctx, plan.Patience, onTime)
 	defer session.Close()
 	record := p.timer.send(ctx, job, false)
 	session.finishOne(ctx, record)
 	record.NoteIf(unloaded, measure.ModelLoaded)
+	if record.Has(measure.StreamBuffered) {
+		record.WithholdPhases()
+	}
 	return record, Measuring
+}
+
+// GetReady does what the next probe needs of the server, so that it can be sent on time. Call it after a probe.
+func (p *Prober) GetReady(ctx context.Context) {
+	if !p.current().measuring.Load() {
+		return
+	}
+	_ = p.identify(ctx) // the next probe meets a failure again
+	p.next.Store(p.current().jobs.exact(ctx, p.source))
+}
+
+// takeJob does not wait for the tokenizer if the probe is to be on time. Calibration then stands in for it.
+func (p *Prober) takeJob(ctx context.Context, s *server, onTime bool) *Job {
+	ready := p.next.Swap(nil)
+	switch {
+	case !onTime:
+		return s.jobs.exact(ctx, p.source)
+	case ready != nil && ready.server == s && ready.dialect == s.dialect.current():
+		return ready
+	default:
+		return s.jobs.quick(p.source)
+	}
 }
 
 // identify asks again every few minutes, and after a failure that may mean another server.
@@ -114,6 +156,9 @@ func (p *Prober) identify(ctx context.Context) *Failure {
 		return failure
 	}
 	local := onThisHost(ctx, &p.target)
+	if ctx.Err() != nil {
+		return nil // what was cut short is not to be believed
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if found.Engine != p.identity.Engine || found.Model != p.identity.Model {

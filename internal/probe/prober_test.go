@@ -234,7 +234,9 @@ func TestNotes(t *testing.T) {
 	} {
 		r := once(t.Context(),
 			ready(t, hosted(t, answer(200, chunk(text, -1)+chunk(text, -1)+finish+closing(usage))), nil, 0))
-		r.Notes = slices.DeleteFunc(r.Notes, func(n measure.Note) bool { return n == measure.ProberPaused })
+		r.Notes = slices.DeleteFunc(r.Notes, func(n measure.Note) bool {
+			return n == measure.ProberPaused || n == measure.StreamBuffered // the reply comes all at once
+		})
 		if !slices.Equal(r.Notes, []measure.Note{note}) {
 			t.Errorf("%v, want %s", r.Notes, note)
 		}

@@ -49,13 +49,17 @@ type heldPiece struct {
 	at  time.Duration
 }
 
-func newReader(target *Target, outputTokens int, underLoad bool) *reader {
+func newReader(target *Target, job *Job, underLoad bool) *reader {
+	outputTokens := job.OutputTokens
 	r := &reader{
 		underLoad:    underLoad,
 		budget:       maxReplyBytes + bytesPerToken*outputTokens,
 		target:       target,
 		stream:       target.Endpoint.API.NewStream(),
 		outputTokens: outputTokens,
+	}
+	if job.KeepAnswer {
+		r.stream.KeepAnswer()
 	}
 	r.trace.Chunks = make([]measure.Chunk, 0, min(outputTokens, 4096))
 	return r
@@ -65,14 +69,12 @@ func (r *reader) read(reply *wire.Reply) *Failure {
 	r.reply = reply
 	readErr := r.reply.Follow(r.take)
 	r.decodeHeld()
-	if r.refusal != nil {
-		return r.refusal
-	}
-	if !r.closed {
+	if !r.closed && r.refusal == nil {
 		if e := r.stream.End(); e != nil {
 			r.add(e, r.reply.Arrived().Sub(r.reply.Sent))
 		}
 	}
+	r.conclude(r.outputTokens)
 	return r.verdict(readErr)
 }
 
@@ -91,7 +93,7 @@ func (r *reader) take(piece []byte) bool {
 	if r.closed { // only a reply that is read to its end leaves the connection fit for another
 		r.budget = maxTailBytes
 		r.lastSize = 0
-		return r.underLoad && r.finished && r.failure == ""
+		return r.underLoad && r.finished && r.failure.Message == ""
 	}
 	if r.underLoad && len(r.trace.Chunks) > 0 && !r.finished {
 		r.lastSize = len(piece)
@@ -128,7 +130,7 @@ func (r *reader) decode(piece []byte, at time.Duration) {
 		return
 	}
 	hadToken := len(r.trace.Chunks) > 0
-	hadFinished := r.finished
+	hadEnded := r.ended()
 	switch err := r.feed(r.stream, piece, at); {
 	case r.budget < 0:
 		r.refusal = r.badStream("the reply is over the limit of %d MiB and %d KiB a token",
@@ -138,23 +140,27 @@ func (r *reader) decode(piece []byte, at time.Duration) {
 	case !r.finished && r.streamed() > overrun(r.outputTokens):
 		r.refusal = r.badStream("the server ignores the output cap: stopped reading at %d tokens, with %d asked for",
 			r.streamed(), r.outputTokens)
-	case r.finished && !hadFinished:
+	case r.ended() && !hadEnded:
 		r.reply.SetTimeout(min(r.target.Timeout, at+closingGrace))
 	case !hadToken && len(r.trace.Chunks) > 0 && r.target.FirstTokenTimeout > 0:
 		r.reply.SetTimeout(r.target.Timeout)
 	}
 }
 
+// ended reports whether generation has, so that only the closing events are still due.
+func (r *reader) ended() bool { return r.finished || r.failure.Message != "" }
+
 func (r *reader) verdict(readErr error) *Failure {
 	hasTokens := len(r.trace.Chunks) > 0
 	switch {
-	case r.failure != "":
-		text := "error in the stream: " + r.reply.Secrets.Clean(r.failure)
-		return &Failure{Outcome: measure.ServerError, Text: text}
+	case r.refusal != nil:
+		return r.refusal
+	case r.failure.Message != "":
+		return failureInStream(r.failure, r.reply, hasTokens)
 	case r.finished && hasTokens:
 		return nil
 	case !hasTokens && (r.finished || r.closed):
-		if r.usage.Reasoning > 0 {
+		if r.usage.Reasoning > 0 || r.opaque {
 			return r.badStream("the reply held no token: hidden reasoning took the whole output cap, " +
 				"so raise output_tokens")
 		}

@@ -25,16 +25,22 @@ type timer struct {
 
 // send keeps the connection for the next request if it is under load, and otherwise opens a fresh one.
 func (t *timer) send(ctx context.Context, job *Job, underLoad bool) *measure.Record {
+	record, _ := t.try(ctx, job, underLoad)
+	return record
+}
+
+// try is send for a caller that wants to mend a failure.
+func (t *timer) try(ctx context.Context, job *Job, underLoad bool) (*measure.Record, *Failure) {
 	record := newRecord(t.target, job.server.model)
 	if job.err != nil {
-		failure := Failure{Outcome: measure.Rejected, Text: "cannot build the request: " + job.err.Error()}
+		failure := &Failure{Outcome: measure.Rejected, Text: "cannot build the request: " + job.err.Error()}
 		failure.mark(record)
-		return record
+		return record, failure
 	}
-	reader := newReader(t.target, job.OutputTokens, underLoad)
+	reader := newReader(t.target, job, underLoad)
 	endWatch := t.pauses.Begin()
 	reply, failure := t.call(ctx, wire.Request{
-		URL:           t.target.Endpoint.Generate(job.server.exactModel),
+		URL:           t.access.endpoint().Generate(job.server.exactModel),
 		Body:          job.body,
 		KeepAlive:     underLoad,
 		Timeout:       t.target.Timeout,
@@ -50,20 +56,24 @@ func (t *timer) send(ctx context.Context, job *Job, underLoad bool) *measure.Rec
 	pauses := endWatch()
 
 	if failure == nil {
+		record.Answer = reader.stream.Answer()
 		annotate(record, job, heard, t.target.Workload.CacheHit)
 	} else {
 		limit := t.target.FirstTokenTimeout
-		if failure.Outcome == measure.Timeout && limit > 0 && record.TTFT == nil {
+		if failure.Outcome == measure.Timeout && failure.said == "" && failure.Status == 0 && limit > 0 &&
+			record.TTFT == nil {
 			failure.Text = fmt.Sprintf("no token within %v", limit)
 		}
 		failure.mark(record)
 	}
 	notePauses(record, pauses)
+	noteBuffering(record)
 	if ctx.Err() == nil {
 		t.ledger.spend(job, heard)
+		t.access.learn(failure)
 		job.server.learn(job, heard, failure)
 	}
-	return record
+	return record, failure
 }
 
 func newRecord(target *Target, model string) *measure.Record {
@@ -79,7 +89,7 @@ func newRecord(target *Target, model string) *measure.Record {
 
 // fill copies the times and counts of a reply that has ended.
 func fill(r *measure.Record, reply *wire.Reply, heard *transcript) {
-	r.Trace = heard.complete()
+	r.Trace = heard.trace
 	r.Setup.Connect = reply.Connect
 	if !reply.Sent.IsZero() {
 		r.Started = reply.Sent
@@ -108,7 +118,7 @@ func annotate(r *measure.Record, job *Job, heard *transcript, meantToHit bool) {
 	r.NoteIf(hit && !meantToHit, measure.CacheHit)
 	r.NoteIf(!hit && meantToHit && heard.usage.CachedKnown, measure.CacheMiss)
 	r.NoteIf(r.Trace.Counted == 0, measure.CountsFromChunks)
-	r.NoteIf(r.Trace.Hidden > 0, measure.HiddenReasoning)
+	r.NoteIf(r.Trace.Hidden > 0 || r.Trace.Unpaced, measure.HiddenReasoning)
 	r.NoteIf(r.ServerTimings.Load > slowLoad, measure.ModelLoaded)
 }
 
@@ -122,5 +132,14 @@ func notePauses(r *measure.Record, pauses []wire.Pause) {
 	for _, pause := range pauses {
 		r.NoteIf(r.Outcome == measure.OK && r.Trace.SpoiledBy(measure.Pause(pause)), measure.ProberPaused)
 		r.NoteIf(r.Outcome == measure.Timeout && r.Trace.EndedIn(measure.Pause(pause)), measure.ProberPaused)
+	}
+}
+
+// noteBuffering withholds the pace of a stream that came in bursts. After a pause, the bursts are elanad's own.
+func noteBuffering(r *measure.Record) {
+	if r.Outcome == measure.OK && r.Trace.Buffered(r.ServerTimings.Decode) {
+		r.NoteIf(!r.Has(measure.ProberPaused), measure.StreamBuffered)
+		r.Trace.Unpaced = true
+		r.TPOT = nil
 	}
 }

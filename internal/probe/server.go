@@ -26,6 +26,10 @@ type server struct {
 	gpus    *gpuBinder
 
 	warm atomic.Bool
+	// measuring says that probes have begun, which nothing may hold up; answered that a request has succeeded.
+	measuring, answered atomic.Bool
+	// guessing is the search for a dialect that the server takes, where it does not say what it refuses.
+	guessing feature
 	// failing says that the latest request failed, so that the next probe spares the server all that is optional.
 	failing atomic.Bool
 	// identifiedUntil is when to ask again what answers; nil is at once.
@@ -34,7 +38,7 @@ type server struct {
 
 func newServer(found Identity, caller *caller, monitor *power.Monitor) *server {
 	s := &server{engine: cmp.Or(found.Engine, engine.Generic), model: found.Model, exactModel: found.exactModel}
-	s.dialect = newDialect(s.engine, caller.target.Endpoint.API)
+	s.dialect = newDialect(s.engine, caller.target, s.exactModel)
 	s.jobs = &jobMaker{caller: caller, server: s}
 	s.load = &loadReader{caller: caller, server: s}
 	s.gpus = &gpuBinder{target: caller.target, monitor: monitor}
@@ -52,6 +56,7 @@ func (s *server) learn(job *Job, t *transcript, failure *Failure) {
 	s.dialect.learn(job, t, failure)
 	switch {
 	case failure == nil:
+		s.answered.Store(true)
 		s.jobs.learn(job, t.usage.Prompt)
 	case failure.Outcome == measure.Connect, failure.Outcome == measure.Auth, failure.Status == http.StatusNotFound:
 		s.identifiedUntil.Store(nil) // whatever answers next may be another server, or another model

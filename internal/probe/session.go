@@ -17,17 +17,23 @@ type Session struct {
 	// unbound says that GPUs were asked for and not found.
 	unbound bool
 	window  *power.Window
-	before  *measure.Activity
+	// before waits for the reading of the load that was begun ahead of the requests.
+	before func() *measure.Activity
 }
 
 // Open takes a turn on the GPUs, reads the server's load, and waits until the sensors have shown idle power.
 func (p *Prober) Open(ctx context.Context, patience time.Duration) *Session {
+	return p.open(ctx, patience, false)
+}
+
+// open, if it is to be on time, does not wait for a server that is slow to give its load.
+func (p *Prober) open(ctx context.Context, patience time.Duration, onTime bool) *Session {
 	s := &Session{prober: p, server: p.current()}
 	binding, err := s.server.gpus.bind(ctx)
 	s.binding = binding
 	s.unbound = err != nil && p.target.GPUs.Mode != AutoGPUs
 	s.window = binding.Open(ctx, p.id, p.target.Method, patience)
-	s.before = s.server.load.read(ctx)
+	s.before = s.server.load.begin(ctx, onTime)
 	s.window.AwaitQuiet(ctx)
 	s.window.Begin()
 	return s
@@ -71,8 +77,8 @@ func (s *Session) Finish(ctx context.Context, span Span, usage measure.Usage) Co
 		end := span.Start.Add(time.Duration(span.TTLT * float64(time.Second)))
 		observed = s.window.Finish(ctx, span.Start, end)
 	}
-	load, after := s.server.load.judge(ctx, s.before, usage)
-	c := Conditions{Load: load, Before: s.before, After: after}
+	load, after := s.server.load.judge(ctx, s.before(), usage)
+	c := Conditions{Load: load, Before: s.before(), After: after}
 	switch {
 	case observed.Overlapped:
 		c.Load = measure.Busy
@@ -141,7 +147,7 @@ func (s *Session) estimate(c *Conditions, observed power.Observation, span Span)
 // served settles the ledger. The server's token total counts only where its metrics
 // were seen to hold the probe's own tokens, since behind a balancer they may be any replica's.
 func (s *Session) served(load measure.Load, after *measure.Activity) (served measure.Served) {
-	if after != nil && load != measure.UnknownLoad {
+	if after != nil && !after.NoTotals && load != measure.UnknownLoad {
 		served.OutputTokens = s.prober.ledger.tokensSince(after)
 	}
 	drawn := map[string]measure.Joules{}

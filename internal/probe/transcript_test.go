@@ -28,6 +28,9 @@ func closing(usage string) string { return `data: {"choices":[],"usage":{` + usa
 
 // Each event arrives one second after the one before.
 func TestWhichChunksBearTokens(t *testing.T) {
+	const mostlyThought = `"completion_tokens":50,"reasoning_tokens":48`
+	summary := chunk(`"reasoning":"a","reasoning_details":[{"summary":"a"}]`, -1)
+	words := func(n int) string { return chunk(`"content":"`+strings.Repeat(" word", n)+`"`, -1) }
 	for name, c := range map[string]struct {
 		events []string
 		want   string
@@ -50,6 +53,27 @@ func TestWhichChunksBearTokens(t *testing.T) {
 		"reasoning comes before the answer": {
 			[]string{chunk(thought, -1), chunk(thought, -1), chunk(text, -1),
 				closing(`"completion_tokens":3,"reasoning_tokens":2`)}, "1 1 3 3 3"},
+		"encrypted reasoning is no token": {
+			[]string{
+				chunk(`"reasoning_details":[{"data":"x"}]`, -1), chunk(text, -1), chunk(text, -1),
+				closing(mostlyThought),
+			},
+			"2 1 3 - 50"},
+		"a summary is shown, and not timed": {
+			[]string{summary, summary, chunk(text, -1), chunk(text, -1), closing(mostlyThought)}, "1 1 4 3 50"},
+		"nor is anything, with no count of the reasoning": {
+			[]string{summary, chunk(text, -1), chunk(text, -1), closing(`"completion_tokens":50`)}, "1 - 3 2 50"},
+		"reasoning that is counted apart is added": {
+			[]string{chunk(text, -1), chunk(text, -1),
+				closing(`"prompt_tokens":9,"completion_tokens":2,"reasoning_tokens":300,"total_tokens":311`)},
+			"1 1 2 - 302"},
+		"typed parts are thinking or answer": {
+			[]string{chunk(`"content":[{"thinking":[{"text":"a"}]}]`, -1), chunk(`"content":[{"text":"a"}]`, -1)},
+			"1 1 2 2 2"},
+		"a large first chunk holds its share of the tokens": {
+			[]string{words(4), words(20), words(20), closing(`"completion_tokens":44`)}, "1 0.05 3 - 44"},
+		"a count far past the cap is not believed": {
+			[]string{chunk(text, -1), chunk(text, -1), closing(`"completion_tokens":1000000`)}, "1 1 2 - 2"},
 		"hidden reasoning is no decode step": {
 			[]string{chunk(text, -1), chunk(text, -1), closing(`"completion_tokens":50,"reasoning_tokens":48`)},
 			"1 1 2 - 50"},
@@ -61,7 +85,8 @@ func TestWhichChunksBearTokens(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		trace := heard.complete()
+		heard.conclude(64)
+		trace := heard.trace
 		var got []string
 		l := trace.Latency()
 		for _, figure := range []*float64{l.TTFT, l.TPOT, l.TTLT, l.FirstAnswer, new(float64(trace.OutputTokens()))} {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"elanad/internal/measure"
+	"elanad/internal/protocol"
 	"elanad/internal/workload"
 )
 
@@ -17,19 +18,12 @@ type warmUp struct {
 // run sends count unrecorded requests, and a few short ones more if the prompt's length needs calibrating.
 // It returns the first failure that it cannot mend, or else a success.
 func (w warmUp) run(ctx context.Context, count int) *measure.Record {
-	var last *measure.Record
-	mended := false
-	for done := 0; done < count; {
-		job := w.server.jobs.exact(ctx, w.source)
-		last = w.timer.send(ctx, job, false)
-		switch {
-		case !mended && job.dialect != w.server.dialect.current():
-			mended = true
-		case last.Outcome != measure.OK:
-			return last
-		default:
-			done++
-		}
+	last := w.negotiate(ctx)
+	for done := 1; done < count && last.Outcome == measure.OK; done++ {
+		last, _ = w.send(ctx)
+	}
+	if last.Outcome != measure.OK {
+		return last
 	}
 	if lengths := w.timer.target.Workload.PromptTokens; last.PromptTokens > 0 && lengths.Max > 0 {
 		for _, tokens := range []int{lengths.Min, lengths.Max} {
@@ -42,11 +36,65 @@ func (w warmUp) run(ctx context.Context, count int) *measure.Record {
 	return last
 }
 
+func (w warmUp) send(ctx context.Context) (*measure.Record, *Failure) {
+	return w.timer.try(ctx, w.server.jobs.exact(ctx, w.source), false)
+}
+
+// negotiate sends a first request in the form that the server takes. Each failure that names a field mends that.
+func (w warmUp) negotiate(ctx context.Context) *measure.Record {
+	for {
+		before := w.server.dialect.current()
+		var record *measure.Record
+		failure := w.timer.access.find(func() (failure *Failure) {
+			record, failure = w.send(ctx)
+			return failure
+		})
+		switch {
+		case w.server.dialect.current() != before:
+		case failure == nil:
+			return record
+		case failure.refusesBody() && !failure.overContext && w.guess(ctx):
+			record, _ = w.send(ctx)
+			return record
+		default:
+			failure.mark(record) // the one that counts, of those that were tried
+			return record
+		}
+	}
+}
+
+// guess tries plainer requests on a server that does not say what it refuses. Unless one succeeds, the dialect
+// stays as it was, so that the error which the user sees is the real one.
+func (w warmUp) guess(ctx context.Context) bool {
+	api := w.timer.target.Endpoint.API
+	if api != protocol.OpenAIChat && api != protocol.OpenAICompletions || w.server.guessing.paused() {
+		return false
+	}
+	refused := w.server.dialect.current()
+	for _, plainer := range refused.Plainer() {
+		if plainer == refused {
+			continue
+		}
+		w.server.dialect.set(plainer)
+		_, failure := w.send(ctx)
+		if failure == nil {
+			return true
+		}
+		if !failure.refusesBody() {
+			break
+		}
+	}
+	w.server.dialect.set(refused)
+	w.server.guessing.fail("no plainer request is taken", true)
+	return false
+}
+
 // calibrate learns how many words make so many tokens, from the tokenizer or else from usage counts.
 func (w warmUp) calibrate(ctx context.Context, tokens int) (failure *measure.Record) {
 	const tries, shortOutput = 3, 16
 	jobs := w.server.jobs
 	spec := &w.timer.target.Workload
+	output := min(shortOutput, spec.OutputTokens.Max)
 	for range tries {
 		if jobs.calibration.Settled(tokens) {
 			break
@@ -55,13 +103,16 @@ func (w warmUp) calibrate(ctx context.Context, tokens int) (failure *measure.Rec
 		if draft.Counted > 0 && !spec.CacheHit {
 			break
 		}
-		request := workload.Request{Prompt: draft, OutputTokens: min(shortOutput, spec.OutputTokens.Max)}
-		record := w.timer.send(ctx, jobs.encode(request), false)
-		// A reasoning model may show no token in so short a reply, and its count is good all the same.
-		if record.Outcome != measure.OK && record.PromptTokens == 0 {
+		record := w.timer.send(ctx, jobs.encode(workload.Request{Prompt: draft, OutputTokens: output}), false)
+		// A reasoning model may refuse so short a reply, or show no token in it. A count is good all the same.
+		switch {
+		case record.Outcome == measure.OK || record.PromptTokens > 0:
+			jobs.calibration.Observe(&draft, record.PromptTokens)
+		case output < spec.OutputTokens.Max && record.RetryAfter == 0:
+			output = spec.OutputTokens.Max
+		default:
 			return record
 		}
-		jobs.calibration.Observe(&draft, record.PromptTokens)
 	}
 	return nil
 }

@@ -59,7 +59,7 @@ func decodeAnthropic(s *scanner, e *Event) {
 			case "message_stop":
 				e.Closed = true
 			case "error":
-				e.Failure = cmp.Or(e.Failure, "error event")
+				e.Failure = cmp.Or(e.Failure, Failure{Message: "error event"})
 			}
 		case "message":
 			for key := range s.fields {
@@ -73,12 +73,16 @@ func decodeAnthropic(s *scanner, e *Event) {
 		case "delta", "content_block":
 			for key := range s.fields {
 				switch string(key) {
-				case "text", "partial_json", "name": // a tool call opens with its name
+				case "text":
+					s.answer(e, s.text())
+				case "partial_json", "name": // a tool call opens with its name
 					e.Answer = s.filled() || e.Answer
 				case "thinking":
-					e.Reasoning = s.filled()
+					e.reasoning(s.text())
+				case "signature", "data": // of thinking that may be summarised, left out or redacted
+					e.Opaque = s.filled()
 				case "stop_reason":
-					e.Finished = s.filled()
+					e.finish(s.text())
 				}
 			}
 		case "error":

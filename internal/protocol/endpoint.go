@@ -20,10 +20,14 @@ type Endpoint struct {
 	origin url.URL // scheme, credentials, host and query
 	root   string  // the path prefix before the API's version
 	base   string  // the path before the protocol's route
+	// typed is the path as it was typed, where base has added a version to it.
+	typed string
 }
 
 var (
-	versionSuffix   = regexp.MustCompile(`/v\d+(alpha|beta)?\d*(/openai)?$`)
+	versionSuffix = regexp.MustCompile(`/v\d+(alpha|beta)?\d*(/openai)?$`)
+	// sdkBase ends the base URLs of Vertex and Databricks, below which the routes lie with no version.
+	sdkBase         = regexp.MustCompile(`/(endpoints/openapi|serving-endpoints)$`)
 	azureDeployment = regexp.MustCompile(`/openai/deployments/([^/]+)$`)
 )
 
@@ -47,11 +51,19 @@ func ParseEndpoint(typed string, api *API) (Endpoint, error) {
 	switch {
 	case deployment != nil:
 		e.Model = deployment[1]
+		if e.API == OpenAIResponses { // Azure has this route once, and not under each deployment
+			e.base = strings.TrimSuffix(path, "/deployments/"+e.Model)
+		}
 	case e.API.unversioned:
 		e.root = strings.TrimSuffix(e.root, e.API.version)
 		e.base = e.root + e.API.version
-	case routed == nil && e.root == path:
+	case routed != nil || e.root != path || sdkBase.MatchString(path):
+	case e.isAzure() && (u.Path == "/models" || u.Path == "/models/"): // Foundry's base, and not a list
+		e.base = "/models"
+	case e.isAzure() && path == "/openai" && u.Query().Has("api-version"):
+	default:
 		e.base = path + e.API.version
+		e.typed = path
 	}
 	return e, nil
 }
@@ -150,6 +162,16 @@ func (e Endpoint) isAzure() bool {
 	return azureDeployment.MatchString(e.base) ||
 		e.origin.Query().Has("api-version") ||
 		strings.HasSuffix(e.origin.Hostname(), ".azure.com")
+}
+
+// AsTyped is the endpoint with no version added to its path, as an SDK would take it.
+// It reports false if there is no such other reading of the URL.
+func (e Endpoint) AsTyped() (Endpoint, bool) {
+	if e.typed == "" {
+		return e, false
+	}
+	e.base = e.typed
+	return e, true
 }
 
 // WithHost returns the endpoint on another host and port.

@@ -112,3 +112,24 @@ func FuzzRefusal(f *testing.F) {
 		ErrorMessage([]byte(text))
 	})
 }
+
+func TestBaseURLsAsSDKsTakeThem(t *testing.T) {
+	const vertex = "/v1/projects/p/locations/l/endpoints/openapi"
+	for _, c := range []struct {
+		typed string
+		api   *API
+		want  string
+	}{
+		{vertex, nil, vertex + "/chat/completions"},
+		{"/serving-endpoints/", nil, "/serving-endpoints/chat/completions"},
+		{"/models?api-version=1", nil, "/models/chat/completions"},
+		{"/models", nil, "/v1/chat/completions"},
+		{"/openai?api-version=1", OpenAIResponses, "/openai/responses"},
+		{"/openai/deployments/d?api-version=1", OpenAIResponses, "/openai/responses"},
+		{"/api/v1/namespaces/n/services/s/proxy", nil, "/api/v1/namespaces/n/services/s/proxy/v1/chat/completions"},
+	} {
+		if e, err := ParseEndpoint("h"+c.typed, c.api); err != nil || e.Generate("m").Path != c.want {
+			t.Errorf("%s: %v, %v; want %s", c.typed, e.Generate("m"), err, c.want)
+		}
+	}
+}

@@ -4,16 +4,19 @@ package protocol
 type Event struct {
 	Answer    bool // it holds answer text or a tool call
 	Reasoning bool // it holds reasoning text
+	// TextBytes is the size of that text, as it was written.
+	TextBytes int
+	// Opaque says that the model reasons in a form that is not streamed token by token: encrypted or summarised.
+	Opaque bool
 	// Slot says that it has a place for text, even if empty, as a token without text does.
-	Slot  bool
-	Usage Usage
+	Slot    bool
+	Usage   Usage
+	Timings Timings
 	// Finished says that generation ended in good order.
 	Finished bool
 	// Closed says that nothing follows.
-	Closed bool
-	// Failure is the server's report of an error or abort.
-	Failure string
-	Timings Timings
+	Closed  bool
+	Failure Failure
 }
 
 // Timings is the seconds that the server says it has spent on the request so far. Zero is not known.

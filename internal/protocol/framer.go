@@ -24,6 +24,7 @@ type framer struct {
 	data    []byte
 	hasData bool
 	isError bool
+	named   bool
 	// stray keeps the first lines that were no part of any event, to explain a reply that is no stream.
 	stray []byte
 }
@@ -32,6 +33,8 @@ type framer struct {
 type frame struct {
 	data    []byte
 	isError bool
+	// named says that the event has a name other than "message", and so need not be a chunk.
+	named bool
 }
 
 // next returns false when it needs more input.
@@ -57,7 +60,10 @@ func (f *framer) next() (frame, bool, error) {
 // wholeEvent takes the usual event, one data line that came in one piece, without copying it.
 func (f *framer) wholeEvent() (data []byte, ok bool) {
 	const start = "data: {"
-	if f.jsonLines || f.hasData || f.isError || len(f.partial) > 0 || !bytes.HasPrefix(f.input, []byte(start)) {
+	if f.jsonLines || f.hasData || f.isError || f.named || len(f.partial) > 0 {
+		return nil, false
+	}
+	if !bytes.HasPrefix(f.input, []byte(start)) {
 		return nil, false
 	}
 	end := bytes.IndexByte(f.input, '\n')
@@ -121,11 +127,12 @@ func (f *framer) take(line []byte) (frame, bool) {
 		return frame{data: line}, len(line) > 0
 	}
 	if len(line) == 0 {
-		event := frame{bytes.TrimSpace(f.data), f.isError}
+		event := frame{data: bytes.TrimSpace(f.data), isError: f.isError, named: f.named}
 		ok := f.hasData
 		f.data = f.data[:0]
 		f.hasData = false
 		f.isError = false
+		f.named = false
 		return event, ok && (len(event.data) > 0 || event.isError)
 	}
 	field, value, _ := bytes.Cut(line, []byte(":"))
@@ -137,7 +144,9 @@ func (f *framer) take(line []byte) (frame, bool) {
 		f.data = append(append(f.data, value...), '\n')
 		f.hasData = true
 	case "event":
-		f.isError = string(bytes.TrimSpace(value)) == "error"
+		name := bytes.TrimSpace(value)
+		f.isError = string(name) == "error"
+		f.named = len(name) > 0 && string(name) != "message"
 	case "", "id", "retry":
 	default:
 		if room := maxStrayBytes - len(f.stray); room > 0 {

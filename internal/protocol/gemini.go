@@ -68,6 +68,12 @@ func decodeGemini(s *scanner, e *Event) {
 			}
 		case "usageMetadata":
 			e.Usage = decodeGeminiUsage(s)
+		case "promptFeedback":
+			for key := range s.fields {
+				if string(key) == "blockReason" {
+					e.Failure = Failure{Message: "the prompt was blocked: " + string(s.text()), Kind: Filtered}
+				}
+			}
 		case "error":
 			e.Failure = s.failure()
 		}
@@ -79,8 +85,13 @@ func decodeCandidate(s *scanner, e *Event) {
 	for key := range s.fields {
 		switch string(key) {
 		case "finishReason":
-			reason := s.text()
-			e.Finished = len(reason) > 0 && string(reason) != "FINISH_REASON_UNSPECIFIED"
+			switch reason := s.text(); string(reason) {
+			case "", "FINISH_REASON_UNSPECIFIED":
+			case "STOP", "MAX_TOKENS":
+				e.Finished = true
+			default:
+				e.abort(reason)
+			}
 		case "content":
 			for key := range s.fields {
 				if string(key) == "parts" {
@@ -94,18 +105,24 @@ func decodeCandidate(s *scanner, e *Event) {
 }
 
 func decodePart(s *scanner, e *Event) {
-	filled := false
+	var text []byte
 	thought := false
 	for key := range s.fields {
 		switch string(key) {
-		case "text", "functionCall":
-			filled = s.filled() || filled
+		case "text":
+			text = s.text()
+		case "functionCall":
+			e.Answer = s.filled() || e.Answer
 		case "thought":
 			thought = s.isTrue()
 		}
 	}
-	e.Answer = e.Answer || filled && !thought
-	e.Reasoning = e.Reasoning || filled && thought
+	if thought {
+		e.reasoning(text)
+		e.Opaque = true
+	} else {
+		s.answer(e, text)
+	}
 }
 
 func decodeGeminiUsage(s *scanner) (u Usage) {

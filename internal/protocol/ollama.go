@@ -37,10 +37,12 @@ func decodeOllama(s *scanner, e *Event) {
 		case "message":
 			for key := range s.fields {
 				switch string(key) {
-				case "content", "tool_calls":
+				case "content":
+					s.answer(e, s.text())
+				case "tool_calls":
 					e.Answer = s.filled() || e.Answer
 				case "thinking":
-					e.Reasoning = s.filled()
+					e.reasoning(s.text())
 				}
 			}
 		case "done":

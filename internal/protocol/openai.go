@@ -31,7 +31,7 @@ type openAIBody struct {
 	MaxTokens           int           `json:"max_tokens,omitempty"`
 	MaxCompletionTokens int           `json:"max_completion_tokens,omitempty"`
 	Stream              bool          `json:"stream"`
-	StreamOptions       streamOptions `json:"stream_options"`
+	StreamOptions       streamOptions `json:"stream_options,omitzero"`
 	IgnoreEOS           bool          `json:"ignore_eos,omitempty"`
 	TimingsPerToken     bool          `json:"timings_per_token,omitempty"`
 }
@@ -44,8 +44,11 @@ type streamOptions struct {
 func newOpenAIBody(r *Request) openAIBody {
 	return openAIBody{
 		Model: r.Model, MaxTokens: r.MaxTokens, Stream: true,
-		StreamOptions: streamOptions{IncludeUsage: true, ContinuousUsageStats: r.Dialect.ContinuousUsage},
-		IgnoreEOS:     r.Dialect.IgnoreEOS, TimingsPerToken: r.Dialect.TimingsPerToken,
+		StreamOptions: streamOptions{
+			IncludeUsage:         !r.Dialect.NoStreamOptions,
+			ContinuousUsageStats: r.Dialect.ContinuousUsage && !r.Dialect.NoStreamOptions,
+		},
+		IgnoreEOS: r.Dialect.IgnoreEOS, TimingsPerToken: r.Dialect.TimingsPerToken,
 	}
 }
 
@@ -67,8 +70,6 @@ func encodeCompletions(r *Request) ([]byte, error) {
 
 func decodeOpenAI(s *scanner, e *Event) {
 	var running Usage
-	var message []byte
-	isError := false
 	for key := range s.fields {
 		switch string(key) {
 		case "choices":
@@ -81,20 +82,31 @@ func decodeOpenAI(s *scanner, e *Event) {
 			running, e.Timings = decodeTimings(s)
 		case "metrics":
 			e.Timings = decodeRequestMetrics(s)
+		case "x_groq":
+			running = decodeGroq(s, e)
 		case "error":
 			e.Failure = cmp.Or(s.failure(), e.Failure)
 		case "object":
-			isError = string(s.text()) == "error" // old vLLM
-		case "message":
-			message = s.raw()
+			if string(s.text()) == "error" { // old vLLM
+				e.Failure = failureOf(s.chunk)
+			}
 		}
-	}
-	if isError {
-		e.Failure = cmp.Or(describeError(message), "error object")
 	}
 	if !e.Usage.Counted() {
 		e.Usage = running
 	}
+}
+
+func decodeGroq(s *scanner, e *Event) (u Usage) {
+	for key := range s.fields {
+		switch string(key) {
+		case "usage":
+			u = decodeUsage(s)
+		case "error":
+			e.Failure = cmp.Or(s.failure(), e.Failure)
+		}
+	}
+	return u
 }
 
 func decodeChoice(s *scanner, e *Event) {
@@ -102,32 +114,78 @@ func decodeChoice(s *scanner, e *Event) {
 	for key := range s.fields {
 		switch string(key) {
 		case "text":
-			e.Answer = s.filled() || e.Answer
+			s.answer(e, s.text())
 		case "delta":
-			for key := range s.fields {
-				switch string(key) {
-				case "content", "refusal", "tool_calls", "function_call":
-					e.Answer = s.filled() || e.Answer
-				case "reasoning", "reasoning_content", "reasoning_details":
-					e.Reasoning = s.filled() || e.Reasoning
+			decodeDelta(s, e)
+		case "finish_reason":
+			e.finish(s.text())
+		}
+	}
+}
+
+func decodeDelta(s *scanner, e *Event) {
+	for key := range s.fields {
+		switch string(key) {
+		case "content":
+			s.answer(e, s.text())
+			for range s.items { // in place of a string
+				decodeTypedPart(s, e)
+			}
+		case "refusal", "tool_calls", "function_call":
+			e.Answer = s.filled() || e.Answer
+		case "reasoning", "reasoning_content":
+			e.reasoning(s.text())
+		case "reasoning_details":
+			for range s.items {
+				decodeReasoningDetail(s, e)
+			}
+		}
+	}
+}
+
+// decodeTypedPart reads one part of Mistral's content: answer text, or thinking with parts of its own.
+func decodeTypedPart(s *scanner, e *Event) {
+	for key := range s.fields {
+		switch string(key) {
+		case "text":
+			s.answer(e, s.text())
+		case "thinking":
+			e.reasoning(s.text())
+			for range s.items {
+				for key := range s.fields {
+					if string(key) == "text" {
+						e.reasoning(s.text())
+					}
 				}
 			}
-		case "finish_reason":
-			switch reason := s.text(); string(reason) {
-			case "":
-			case "abort", "error":
-				e.Failure = cmp.Or(e.Failure, "the server ended the reply with finish_reason "+string(reason))
-			default:
-				e.Finished = true
-			}
+		}
+	}
+}
+
+// decodeReasoningDetail reads OpenRouter's reasoning, whose text repeats that of the field reasoning.
+func decodeReasoningDetail(s *scanner, e *Event) {
+	for key := range s.fields {
+		switch string(key) {
+		case "text":
+			e.Reasoning = s.filled() || e.Reasoning
+		case "summary":
+			e.Reasoning = s.filled() || e.Reasoning
+			e.Opaque = true
+		case "data": // encrypted
+			e.Opaque = true
 		}
 	}
 }
 
 // decodeUsage reads the usage of chat, completions and responses, which differ only in names.
 func decodeUsage(s *scanner) (u Usage) {
+	total := 0
 	for key := range s.fields {
 		switch string(key) {
+		case "total_tokens":
+			total = s.count()
+		case "prompt_cache_hit_tokens": // DeepSeek
+			s.cached(&u)
 		case "prompt_tokens", "input_tokens":
 			u.Prompt = max(u.Prompt, s.count())
 		case "completion_tokens", "output_tokens":
@@ -144,6 +202,9 @@ func decodeUsage(s *scanner) (u Usage) {
 				}
 			}
 		}
+	}
+	if total == u.Prompt+u.Output+u.Reasoning { // xAI counts reasoning apart
+		u.Output += u.Reasoning
 	}
 	return u
 }

@@ -24,15 +24,6 @@ type Request struct {
 	Extra json.RawMessage
 }
 
-// Dialect is which optional fields a request carries.
-type Dialect struct {
-	// MaxCompletionTokens names the output cap so, in place of max_tokens.
-	MaxCompletionTokens bool
-	IgnoreEOS           bool
-	ContinuousUsage     bool
-	TimingsPerToken     bool
-}
-
 // Encode writes the request's body.
 func (a *API) Encode(r *Request) ([]byte, error) {
 	body, err := a.encode(r)

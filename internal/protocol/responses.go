@@ -27,38 +27,52 @@ func encodeResponses(r *Request) ([]byte, error) {
 }
 
 func decodeResponses(s *scanner, e *Event) {
-	var kind, message []byte
-	hasDelta := false
+	var kind, delta []byte
 	for key := range s.fields {
 		switch string(key) {
 		case "type":
 			kind = s.text()
 		case "delta":
-			hasDelta = s.filled()
-		case "message":
-			message = s.raw()
+			delta = s.text()
 		case "error":
 			e.Failure = s.failure()
 		case "response":
-			for key := range s.fields {
-				switch string(key) {
-				case "usage":
-					e.Usage = decodeUsage(s)
-				case "error":
-					e.Failure = s.failure()
-				}
-			}
+			decodeResponse(s, e)
 		}
 	}
 	switch string(kind) {
-	case "response.output_text.delta", "response.refusal.delta", "response.function_call_arguments.delta":
-		e.Answer = hasDelta
-	case "response.reasoning_text.delta", "response.reasoning_summary_text.delta":
-		e.Reasoning = hasDelta
+	case "response.output_text.delta":
+		s.answer(e, delta)
+	case "response.refusal.delta", "response.function_call_arguments.delta":
+		e.Answer = len(delta) > 0
+	case "response.reasoning_text.delta":
+		e.reasoning(delta)
+	case "response.reasoning_summary_text.delta":
+		e.reasoning(delta)
+		e.Opaque = true
 	case "response.completed", "response.incomplete": // reaching the cap is "incomplete"
 		e.Finished = true
 		e.Closed = true
-	case "response.failed", "error":
-		e.Failure = cmp.Or(e.Failure, describeError(message), string(kind))
+	case "response.failed":
+		e.Failure = cmp.Or(e.Failure, Failure{Message: string(kind), Vague: true})
+	case "error":
+		e.Failure = cmp.Or(e.Failure, failureOf(s.chunk))
+	}
+}
+
+func decodeResponse(s *scanner, e *Event) {
+	for key := range s.fields {
+		switch string(key) {
+		case "usage":
+			e.Usage = decodeUsage(s)
+		case "error":
+			e.Failure = cmp.Or(s.failure(), e.Failure)
+		case "incomplete_details":
+			for key := range s.fields {
+				if string(key) == "reason" {
+					e.finish(s.text())
+				}
+			}
+		}
 	}
 }

@@ -16,12 +16,18 @@ const MaxJSONDepth = 64
 // servers disagree on types, and null is everywhere.
 type scanner struct {
 	decoder jx.Decoder
+	chunk   []byte // the whole value
 	err     error
 	pending bool // the current value has not been consumed
+
+	// kept is the answer so far, with its escapes, if keepAnswer is set.
+	keepAnswer bool
+	kept       []byte
 }
 
 func (s *scanner) reset(data []byte) {
 	s.decoder.ResetBytes(data)
+	s.chunk = data
 	s.err = nil
 	s.pending = true
 	if tooDeep(data) {
@@ -134,14 +140,22 @@ func (s *scanner) cached(u *Usage) {
 	}
 }
 
-// failure returns the message of an error field, or "" if the field is null or empty.
-func (s *scanner) failure() string {
-	raw := s.raw()
-	switch string(raw) {
-	case "", "null", "false", `""`, "{}":
-		return ""
+// failure reads an error field, which may be null or empty.
+func (s *scanner) failure() Failure { return failureOf(s.raw()) }
+
+// answer adds a piece of the answer's text to the event.
+func (s *scanner) answer(e *Event, text []byte) {
+	e.Answer = e.Answer || len(text) > 0
+	e.TextBytes += len(text)
+	if s.keepAnswer {
+		s.kept = append(s.kept, text...)
 	}
-	return describeError(raw)
+}
+
+// reasoning adds a piece of reasoning to the event.
+func (e *Event) reasoning(text []byte) {
+	e.Reasoning = e.Reasoning || len(text) > 0
+	e.TextBytes += len(text)
 }
 
 func tooDeep(data []byte) bool {

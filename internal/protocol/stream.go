@@ -2,7 +2,9 @@ package protocol
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 // Stream turns the bytes of a reply into events, wherever the reads split them.
@@ -16,6 +18,26 @@ type Stream struct {
 // NewStream reads one reply of the protocol.
 func (a *API) NewStream() *Stream {
 	return &Stream{framer: framer{jsonLines: a.jsonLines}, decode: a.decode}
+}
+
+// KeepAnswer asks for the answer's text to be kept. Without it, reading a chunk allocates nothing.
+func (s *Stream) KeepAnswer() { s.scanner.keepAnswer = true }
+
+// Answer is the text that has been kept, without reasoning and tool calls.
+func (s *Stream) Answer() string {
+	if !s.scanner.keepAnswer {
+		return ""
+	}
+	var text string
+	_ = json.Unmarshal([]byte(`"`+string(s.scanner.kept)+`"`), &text) // each piece was a valid string
+	// A server with no parser for the model's reasoning leaves that in the answer.
+	if _, answer, reasoned := strings.Cut(text, "</think>"); reasoned {
+		return strings.TrimSpace(answer)
+	}
+	if strings.HasPrefix(strings.TrimSpace(text), "<think>") {
+		return ""
+	}
+	return text
 }
 
 // Feed hands over the next bytes. They must stay as they are until Next returns nil.
@@ -39,7 +61,7 @@ func (s *Stream) End() *Event {
 		}
 	}
 	if failure := parseErrorBody(s.framer.stray); failure.Error != nil {
-		return &Event{Failure: describeError(failure.Error)}
+		return &Event{Failure: failureOf(failure.Error)}
 	}
 	return nil
 }
@@ -51,9 +73,10 @@ func (s *Stream) interpret(f frame) (*Event, error) {
 	s.event = Event{}
 	switch {
 	case f.isError:
-		s.event.Failure = "error event: " + ErrorMessage(f.data)
+		s.event.Failure = errorEvent(f.data)
 	case string(f.data) == "[DONE]":
 		s.event.Closed = true
+	case f.named && f.data[0] != '{': // such as a ping with the time of day
 	default:
 		s.scanner.reset(f.data)
 		s.decode(&s.scanner, &s.event)
@@ -62,4 +85,13 @@ func (s *Stream) interpret(f frame) (*Event, error) {
 		}
 	}
 	return &s.event, nil
+}
+
+// errorEvent reads an event that is named error, whose data is the error or holds it.
+func errorEvent(data []byte) Failure {
+	value := data
+	if nested := parseErrorBody(data).Error; nested != nil {
+		value = nested
+	}
+	return Failure{Message: "error event: " + ErrorMessage(data), Kind: failureOf(value).Kind}
 }

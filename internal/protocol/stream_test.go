@@ -44,7 +44,13 @@ var streams = []struct {
 	{"errors", OpenAIChat,
 		"data: {\"error\":{\"message\":\"a\",\"code\":7}}\n\ndata: {\"error\":\"b\"}\n\ndata: " +
 			"{\"object\":\"error\",\"message\":\"c\"}\n\nerror: {\"message\":\"d\"}\n\ndata: {\"error\":null}\n\n",
-		[]Event{{Failure: "a"}, {Failure: "b"}, {Failure: "c"}, {Failure: "error event: d"}, {}}},
+		[]Event{
+			{Failure: Failure{Message: "a"}},
+			{Failure: Failure{Message: "b"}},
+			{Failure: Failure{Message: "c"}},
+			{Failure: Failure{Message: "error event: d"}},
+			{},
+		}},
 	{"responses", OpenAIResponses,
 		`data: {"type":"response.reasoning_summary_text.delta","delta":"a"}` + "\n\n" +
 			`data: {"delta":"b","type":"response.output_text.delta"}` + "\n\n" +
@@ -57,7 +63,7 @@ var streams = []struct {
 			{Reasoning: true},
 			{Answer: true},
 			{},
-			{Failure: "no"},
+			{Failure: Failure{Message: "no"}},
 			{Finished: true, Closed: true, Usage: Usage{Prompt: 5, Output: 20, Reasoning: 8}},
 		}},
 	{"ollama", Ollama,
@@ -91,7 +97,10 @@ var streams = []struct {
 		`data: {"candidates":[{"content":{"parts":[{"text":"a","thought":true}]}}],` +
 			`"usageMetadata":{"candidatesTokenCount":2,"thoughtsTokenCount":3}}` +
 			"\r\n\r\n{\n  \"error\": {\n    \"message\": \"overloaded\"\n  }\n}\n",
-		[]Event{{Slot: true, Reasoning: true, Usage: Usage{Output: 5, Reasoning: 3}}, {Failure: "overloaded"}}},
+		[]Event{
+			{Slot: true, Reasoning: true, Usage: Usage{Output: 5, Reasoning: 3}},
+			{Failure: Failure{Message: "overloaded"}},
+		}},
 }
 
 func readAll(api *API, text []byte, readSize int) (events []Event, err error) {
@@ -118,7 +127,12 @@ func readAll(api *API, text []byte, readSize int) (events []Event, err error) {
 func TestStreams(t *testing.T) {
 	for _, c := range streams {
 		for _, size := range []int{1, 7, len(c.text)} {
-			if got, err := readAll(c.api, []byte(c.text), size); err != nil || !slices.Equal(got, c.want) {
+			got, err := readAll(c.api, []byte(c.text), size)
+			for i := range got { // what follows from these two is tested where they are used
+				got[i].TextBytes = 0
+				got[i].Opaque = false
+			}
+			if err != nil || !slices.Equal(got, c.want) {
 				t.Errorf("%s, in reads of %d: %v\n got %+v\nwant %+v", c.name, size, err, got, c.want)
 			}
 		}
@@ -155,4 +169,28 @@ func FuzzStream(f *testing.F) {
 			t.Errorf("whole: %+v, %v\nsplit: %+v, %v", whole, errWhole, split, errSplit)
 		}
 	})
+}
+
+func TestTheAnswerIsKeptWithoutTheReasoning(t *testing.T) {
+	chat := func(delta string) string { return `data: {"choices":[{"delta":` + delta + "}]}\n\n" }
+	for text, api := range map[string]*API{
+		chat(`{"reasoning":"no"}`) + chat(`{"content":"a\n\ud83d"}`) + chat(`{"content":"\ude00"}`):     OpenAIChat,
+		chat(`{"content":"<think>no</think>\n"}`) + chat(`{"content":[{"type":"text","text":"a\n😀"}]}`): OpenAIChat,
+		`data: {"delta":"a\n😀","type":"response.output_text.delta"}` +
+			"\n\n": OpenAIResponses,
+		`data: {"delta":{"thinking":"no"}}` + "\n\n" + `data: {"delta":{"text":"a\n😀"}}` + "\n\n": Anthropic,
+		`{"message":{"thinking":"no","content":"a\n😀"}}` + "\n":                                   Ollama,
+
+		`data: {"candidates":[{"content":{"parts":[{"text":"no","thought":true},{"text":"a\n😀"}]}}]}` + "\n\n": Gemini,
+	} {
+		stream := api.NewStream()
+		stream.KeepAnswer()
+		stream.Feed([]byte(text))
+		for event, _ := stream.Next(); event != nil; {
+			event, _ = stream.Next()
+		}
+		if got := stream.Answer(); got != "a\n😀" {
+			t.Errorf("%s: %q of %s", api, got, text)
+		}
+	}
 }

@@ -9,8 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"elanad/internal/textfile"
 )
 
 const maxFileBytes = 1 << 30
@@ -71,7 +70,7 @@ func Read(path string) (*Run, error) {
 	}
 	// The decoder stops at the first byte that is not JSON, so a huge file of another kind is not read.
 	var text json.RawMessage
-	limited := &io.LimitedReader{R: withoutBOM(file), N: maxFileBytes}
+	limited := &io.LimitedReader{R: textfile.NewReader(file), N: maxFileBytes}
 	decoder := json.NewDecoder(limited)
 	err = decoder.Decode(&text)
 	switch {
@@ -119,8 +118,4 @@ func decode(text []byte) (*Run, error) {
 		}
 	}
 	return &run, nil
-}
-
-func withoutBOM(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }

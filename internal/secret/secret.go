@@ -5,9 +5,12 @@ import (
 	"encoding/base64"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/go-faster/jx"
 )
 
 // Hidden stands in for a secret.
@@ -134,4 +137,32 @@ func RedactURL(u *url.URL) string {
 		return strings.Replace(bare.String(), "://", "://"+Hidden+"@", 1)
 	}
 	return bare.String()
+}
+
+// secretKey is a name under which even a short text is confidential.
+var secretKey = regexp.MustCompile(`(?i)key|token|secret|passw|auth|credential`)
+
+// AddJSON takes the texts of a document. A short one counts only under a telling key:
+// to hide "low" or "auto" would garble every message.
+func (s *Set) AddJSON(document []byte) { s.addValue(jx.DecodeBytes(document), "") }
+
+func (s *Set) addValue(d *jx.Decoder, key string) {
+	switch d.Next() {
+	case jx.Object:
+		_ = d.Obj(func(d *jx.Decoder, key string) error {
+			s.addValue(d, key)
+			return nil
+		})
+	case jx.Array:
+		_ = d.Arr(func(d *jx.Decoder) error {
+			s.addValue(d, key)
+			return nil
+		})
+	case jx.String:
+		if text, _ := d.Str(); len(text) >= fragment || secretKey.MatchString(key) {
+			s.Add(text)
+		}
+	default:
+		_ = d.Skip()
+	}
 }

@@ -31,6 +31,7 @@ type logFeed struct {
 	outcome   measure.Outcome
 	advice    string
 	noMetrics bool
+	troubled  bool
 }
 
 func (*logFeed) Identified(Server) {}
@@ -38,12 +39,16 @@ func (*logFeed) Identified(Server) {}
 func (*logFeed) Close() {}
 
 func (f *logFeed) Ticked(tick *Tick) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if tick.Trouble != "" && !f.troubled {
+		f.log.Error("cannot send probes, which is no fault of the server's", zap.String("error", tick.Trouble))
+	}
+	f.troubled = tick.Trouble != ""
 	r := tick.Record
 	if r == nil {
 		return
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	switch {
 	case r.Outcome == f.outcome:
 	case r.Outcome != measure.OK:

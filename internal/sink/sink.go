@@ -51,6 +51,8 @@ const (
 	RetryAfter Skip = "retry_after"
 	WarmUp     Skip = "warm_up"
 	Missed     Skip = "missed"
+	// OwnTrouble is a request that could not be sent, since this host had no descriptor or port left.
+	OwnTrouble Skip = "own_trouble"
 )
 
 // Tick is what came of one turn of a subject's schedule.
@@ -59,6 +61,8 @@ type Tick struct {
 	Record  *measure.Record
 	Skip    Skip
 	Skipped int
+	// Trouble is the error behind OwnTrouble.
+	Trouble string
 
 	Verdicts []measure.Verdict
 	// InGrace says that the record was not judged, since the startup grace still runs.

@@ -43,11 +43,13 @@ func (s *Site) Handler() http.Handler {
 		middleware.SetHeader("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'"))
 	router.Get("/", s.page)
 	router.Get("/static/{name}", static)
-	router.Method(http.MethodGet, "/metrics", promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{
-		ErrorLog:            slog.NewLogLogger(s.Log.Handler(), slog.LevelError),
-		ErrorHandling:       promhttp.ContinueOnError,
-		MaxRequestsInFlight: 8,
-	}))
+	metrics := promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{
+		ErrorLog:      slog.NewLogLogger(s.Log.Handler(), slog.LevelError),
+		ErrorHandling: promhttp.ContinueOnError,
+		// Those that were ended take a moment to leave.
+		MaxRequestsInFlight: 2 * maxScrapes,
+	})
+	router.Method(http.MethodGet, "/metrics", &scrapes{next: metrics})
 	router.Get("/api/v1/probes", s.probes)
 	router.Get("/config", s.config)
 	router.Get("/-/healthy", text("healthy\n"))

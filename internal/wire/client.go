@@ -5,16 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
-	"os"
+	"slices"
 	"sync"
 	"time"
 
-	"elanad/internal/secret"
-
 	promconfig "github.com/prometheus/common/config"
+
+	"elanad/internal/secret"
 )
 
 // The stages at which a request can fail.
@@ -39,6 +40,10 @@ type Client struct {
 
 // NewClient applies Prometheus's usual HTTP client block.
 func NewClient(config promconfig.HTTPClientConfig) *Client {
+	if config.OAuth2 != nil {
+		// The library keeps its proxy's state in the block, which would make the configuration look changed.
+		config.OAuth2 = new(*config.OAuth2)
+	}
 	return &Client{config: config, proxy: config.Proxy(), credentials: newCredentials(&config)}
 }
 
@@ -47,7 +52,9 @@ type Request struct {
 	URL    *url.URL
 	Header http.Header // set here, a header counts as a secret
 	Public http.Header
-	Body   []byte // nil makes it a GET
+	// Secrets is those in the body.
+	Secrets secret.Set
+	Body    []byte // nil makes it a GET
 	// Timeout bounds connecting, and again the time from sending to the end of the reply.
 	Timeout time.Duration
 	// FirstDeadline, if shorter, stands in for Timeout until Reply.SetTimeout is called.
@@ -59,7 +66,7 @@ type Request struct {
 // Do sends the request and reads the reply's headers. The Reply is never nil: after an error it still
 // holds what is known, and its Secrets are needed to show the error. The caller closes it.
 func (c *Client) Do(ctx context.Context, r Request) (*Reply, error) {
-	reply := &Reply{client: c, keepAlive: r.KeepAlive}
+	reply := &Reply{client: c, keepAlive: r.KeepAlive, Secrets: slices.Clone(r.Secrets)}
 	connecting, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
 	request, proxy, err := c.prepare(connecting, r, &reply.Secrets)
@@ -68,7 +75,7 @@ func (c *Client) Do(ctx context.Context, r Request) (*Reply, error) {
 	}
 	var message bytes.Buffer
 	message.Grow(len(r.Body) + 512)
-	if proxy != nil && r.URL.Scheme == "http" {
+	if proxy != nil && !isSOCKS(proxy) && r.URL.Scheme == "http" {
 		maps.Copy(request.Header, c.proxyHeaders(proxy))
 		err = request.WriteProxy(&message)
 	} else {
@@ -80,8 +87,9 @@ func (c *Client) Do(ctx context.Context, r Request) (*Reply, error) {
 
 	if reused := c.takeIdle(r.KeepAlive); reused != nil {
 		err = reply.exchange(ctx, reused, request, message.Bytes(), r)
-		// No answer at all on a kept connection means that the server had already closed it.
-		if !errors.Is(err, ErrNoReply) || errors.Is(err, os.ErrDeadlineExceeded) || connecting.Err() != nil {
+		// A server may close a kept connection while a request is on its way. Only then is it sent again.
+		crossed := errors.Is(err, ErrNoReply) && errors.Is(err, io.EOF) && reused.socket.unacknowledged()
+		if !crossed {
 			return reply, err
 		}
 		reply.Close()
@@ -127,8 +135,8 @@ func (c *Client) prepare(ctx context.Context, r Request, secrets *secret.Set) (*
 		return request, nil, nil
 	}
 	proxy, err := c.proxy(request)
-	if err != nil || proxy != nil && proxy.Scheme != "http" && proxy.Scheme != "https" {
-		return nil, nil, fmt.Errorf("%w: the proxy must be an http:// or https:// URL", ErrConnect)
+	if err != nil || CheckProxy(proxy) != nil {
+		return nil, nil, fmt.Errorf("%w: %w", ErrConnect, errProxyScheme)
 	}
 	if proxy != nil {
 		secrets.AddURL(proxy)
@@ -143,7 +151,7 @@ func (c *Client) takeIdle(wanted bool) *link {
 	for wanted && len(c.idle) > 0 {
 		l := c.idle[len(c.idle)-1]
 		c.idle = c.idle[:len(c.idle)-1]
-		if time.Since(l.idleSince) < maxIdle {
+		if time.Since(l.idleSince) < maxIdle && l.socket.quiet() {
 			return l
 		}
 		l.close()

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -64,6 +63,9 @@ func (l *link) readHeaders(request *http.Request) (*http.Response, error) {
 		if _, err := l.reader.Peek(1); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrNoReply, err)
 		}
+		if held, _ := l.reader.Peek(l.reader.Buffered()); isHTTP2Frame(held) {
+			return nil, fmt.Errorf("%w: %w", ErrConnect, ErrHTTP2Only)
+		}
 		response, err := http.ReadResponse(l.reader, request)
 		switch {
 		case err != nil && l.budget.N <= 0:
@@ -81,6 +83,8 @@ func address(u *url.URL) string {
 	port := "80"
 	if u.Scheme == "https" {
 		port = "443"
+	} else if isSOCKS(u) {
+		port = "1080"
 	}
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
 }
@@ -111,13 +115,17 @@ func (c *Client) negotiate(l *link, target, proxy *url.URL) error {
 			return fmt.Errorf("proxy: %w", err)
 		}
 	}
+	var err error
+	if proxy != nil && isSOCKS(proxy) {
+		err = tunnelBySOCKS(l, target, proxy)
+	} else if proxy != nil && target.Scheme == "https" {
+		err = c.tunnel(l, target, proxy)
+	}
+	if err != nil {
+		return fmt.Errorf("proxy: %w", err)
+	}
 	if target.Scheme != "https" {
 		return nil
-	}
-	if proxy != nil {
-		if err := c.tunnel(l, target, proxy); err != nil {
-			return fmt.Errorf("proxy: %w", err)
-		}
 	}
 	return c.secure(l, cmp.Or(c.config.TLSConfig.ServerName, target.Hostname()))
 }
@@ -132,42 +140,10 @@ func (c *Client) secure(l *link, serverName string) error {
 	settings.NextProtos = []string{"http/1.1"}
 	secured := tls.Client(l.stream, settings)
 	if err := secured.HandshakeContext(context.Background()); err != nil {
-		if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
-			return errors.New("the server does not speak TLS: try http://")
-		}
-		return err
+		return adviseOnTLS(err)
 	}
 	l.use(secured)
 	return nil
-}
-
-func (c *Client) tunnel(l *link, target, proxy *url.URL) error {
-	connect := &http.Request{
-		Method: http.MethodConnect, URL: &url.URL{Opaque: address(target)}, Host: address(target),
-		Header: c.proxyHeaders(proxy),
-	}
-	if err := connect.Write(l.stream); err != nil {
-		return err
-	}
-	response, err := l.readHeaders(connect) //nolint:bodyclose // What follows is the tunnel, not a body.
-	if err != nil {
-		return err
-	}
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("CONNECT was answered with status %d", response.StatusCode)
-	}
-	return nil
-}
-
-func (c *Client) proxyHeaders(proxy *url.URL) http.Header {
-	headers := c.config.GetProxyConnectHeader()
-	if headers == nil {
-		headers = http.Header{}
-	}
-	if proxy.User != nil {
-		headers.Set("Proxy-Authorization", basicAuth(proxy.User))
-	}
-	return headers
 }
 
 func basicAuth(user *url.Userinfo) string {

@@ -125,3 +125,14 @@ func (r *receiver) recvmsg(fd uintptr) bool {
 		}
 	}
 }
+
+// unacknowledged reports whether the peer has yet to confirm bytes that were sent. Its orderly close confirms
+// all that it had received, so after one, such bytes never reached the server.
+func (r *receiver) unacknowledged() bool {
+	if r.raw == nil {
+		return false
+	}
+	waiting := 0
+	_ = r.raw.Control(func(fd uintptr) { waiting, _ = unix.IoctlGetInt(int(fd), unix.SIOCOUTQ) })
+	return waiting > 0
+}

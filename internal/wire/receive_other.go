@@ -23,3 +23,5 @@ func (*receiver) direct() bool { return false }
 func (*stampedConn) follow(func([]byte) bool) error { return errors.ErrUnsupported }
 
 func pulse(period time.Duration, beat func() bool) { pulseBySleeping(period, beat) }
+
+func (*receiver) unacknowledged() bool { return false }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"elanad/internal/secret"
@@ -60,6 +61,17 @@ func (r *Reply) exchange(ctx context.Context, l *link, request *http.Request, me
 // Follow hands take each piece of the body as it arrives, valid for that call only. It returns nil once take
 // returns false, and io.EOF at the end of the body. A reply can be followed once.
 func (r *Reply) Follow(take func(piece []byte) bool) error {
+	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
+	case "", "identity":
+		return r.follow(take)
+	case "gzip", "x-gzip":
+		return gunzip(r.follow, take)
+	default:
+		return fmt.Errorf("the reply is compressed with %.20q, though none was asked for: only gzip is read", encoding)
+	}
+}
+
+func (r *Reply) follow(take func(piece []byte) bool) error {
 	var stopped error
 	err := r.link.follow(func(p []byte) bool {
 		for len(p) > 0 && !r.body.ended() {

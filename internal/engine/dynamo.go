@@ -1,0 +1,27 @@
+package engine
+
+import "elanad/internal/protocol"
+
+// Dynamo is the front end of NVIDIA's Dynamo. Only its metrics give it away, so it gets its dialect where it is named.
+var Dynamo = &Engine{
+	Name: "dynamo",
+	dialect: func(api *protocol.API, _ string) protocol.Dialect {
+		return protocol.Dialect{IgnoreEOS: isChatOrCompletions(api)}
+	},
+	MetricsPath: "/metrics",
+	load: []loadSeries{
+		dynamoLoad("inflight_requests", "queued_requests"),
+		dynamoLoad("active_requests", "stage_requests"), // the names that are to replace those
+	},
+}
+
+func dynamoLoad(running, waiting string) loadSeries {
+	const prefix = "dynamo_frontend_"
+	return loadSeries{
+		running:             prefix + running,
+		waiting:             prefix + waiting,
+		runningHoldsWaiting: true,
+		prompt:              prefix + "input_sequence_tokens_sum",
+		output:              prefix + "output_tokens_total",
+	}
+}
