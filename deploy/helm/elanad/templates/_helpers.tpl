@@ -53,7 +53,7 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- $shared := $config.defaults.kubernetes | default dict }}
 {{- $watched := list }}
 {{- range $config.probes }}
-{{- if or .kubernetes (and $shared (not .url)) }}
+{{- if or .kubernetes (and $shared (not .url) (not .urls)) }}
 {{- $own := .kubernetes | default dict }}
 {{- $watched = concat $watched (ternary $own.namespaces $shared.namespaces (hasKey $own "namespaces") | default (list "*")) }}
 {{- end }}
