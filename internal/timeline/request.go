@@ -33,7 +33,7 @@ type details struct {
 func newRequest(number int, r *measure.Record) request {
 	q := request{
 		number: number, sent: r.Started, connect: r.Setup.Connect, end: r.Trace.End,
-		buffered: r.Has("stream_buffered"),
+		buffered: r.Has(measure.StreamBuffered),
 		details:  details{r.Outcome, r.Error, r.PromptTokens, r.OutputTokens, r.RequestJoules, r.Notes},
 	}
 	if len(r.Trace.Chunks) == 0 {

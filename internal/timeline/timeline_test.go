@@ -91,7 +91,7 @@ func TestWhatIsNotKnownIsNotDrawn(t *testing.T) {
 	failed.Error = `"]}`
 	failed.Trace.End = 50 * ms
 	buffered := record(200*ms, 10*ms, 11*ms)
-	buffered.Notes = []measure.Note{"stream_buffered"}
+	buffered.Notes = []measure.Note{measure.StreamBuffered}
 	recorder := New()
 	for _, r := range []*measure.Record{buffered, failed, impossibleQueue} {
 		recorder.Add(r)
