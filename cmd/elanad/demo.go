@@ -19,7 +19,7 @@ type demoCommand struct {
 }
 
 const demoConfig = `
-defaults: {url: %q, interval: 3s}
+defaults: {url: %q, interval: 6s}
 probes:
   - {name: simulated-chat, prompt_tokens: 512, output_tokens: 64, slo: {ttft: 200ms, tpot: 20ms, ttlt: 2s}}
   - {name: simulated-summary, prompt_tokens: 3000, output_tokens: 32, slo: {ttft: 600ms, tpot: 20ms}}
@@ -30,7 +30,7 @@ func (c *demoCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	gpu := sim.NewGPU(sim.Datacenter)
+	gpu := sim.NewShapedGPU(sim.Datacenter, sim.Sleeping)
 	server := &http.Server{ReadHeaderTimeout: time.Second, Handler: sim.NewServer(sim.Behaviour{
 		Prefill:        30 * time.Millisecond,
 		PerPromptToken: 100 * time.Microsecond,

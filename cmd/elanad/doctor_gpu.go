@@ -22,6 +22,11 @@ func examineGPUs(f *report.Findings, monitor *power.Monitor) {
 			f.Add(report.Bad, "gpu", strings.TrimLeft(name+" is unreadable", ", "), s.Problem)
 			continue
 		}
+		if s.Powerless {
+			f.Add(report.Note, "gpu", name+" gives no power reading",
+				"that is usual on a vGPU, which gets no energy figures, and on a Jetson, whose rails are read instead")
+			continue
+		}
 		sensor := "sensor: " + string(s.Sensor.Source)
 		if s.Sensor.Period > 0 {
 			sensor += ", every " + measure.FormatSeconds(s.Sensor.Period)

@@ -30,7 +30,7 @@ var failureAdvice = map[measure.Outcome]string{
 func examineServer(ctx context.Context, f *report.Findings, p *config.Probe, prober *probe.Prober) {
 	t := &p.Target
 	f.Add(report.Good, "url", secret.RedactURL(t.Endpoint.Base())+", as "+p.Spec.API, "")
-	result, step := prober.Probe(ctx, probe.Plan{WarmUps: 1})
+	result, step := prober.Probe(ctx, probe.Plan{WarmUps: 1, Settle: true, TailWithin: probe.Unhurried})
 	if step == probe.Identifying {
 		f.Add(report.Bad, "server", result.Error, failureAdvice[result.Outcome])
 		return

@@ -78,8 +78,11 @@ func sample(ctx context.Context, host *probe.Host) (stop func()) {
 	}
 }
 
-// hostFor touches no driver if the probe wants no GPU.
+// hostFor touches no driver if the probe wants no GPU, and logs nothing of them if its server is elsewhere.
 func (f hostFlags) hostFor(ctx context.Context, p *config.Probe, log *zap.Logger) (host *probe.Host, stop func()) {
+	if !p.Target.ExpectsGPUs(ctx) {
+		log = zap.NewNop()
+	}
 	host = f.host(log)
 	if p.Target.GPUs.Mode == probe.NoGPUs {
 		return host, func() {}

@@ -49,7 +49,7 @@ func (c *probeCommand) Run(ctx context.Context) error {
 	advised := ""
 	var next time.Time
 	for i := 0; i < c.Count && wait.Until(ctx, next); i++ {
-		record, began := c.measure(ctx, prober, i == 0, log)
+		record, began := c.measure(ctx, prober, i, log)
 		if ctx.Err() != nil {
 			break
 		}
@@ -85,18 +85,22 @@ func (c *probeCommand) Run(ctx context.Context) error {
 
 // measure also says when the probe itself began.
 func (c *probeCommand) measure(
-	ctx context.Context, prober *probe.Prober, first bool, log *zap.Logger,
+	ctx context.Context, prober *probe.Prober, index int, log *zap.Logger,
 ) (record *measure.Record, began time.Time) {
 	began = time.Now()
-	plan := probe.Plan{OnWarmedUp: func(last *measure.Record) bool {
+	plan := probe.Plan{Settle: true, TailWithin: time.Duration(c.Interval)}
+	plan.OnWarmedUp = func(last *measure.Record) bool {
 		if last.Outcome != measure.OK {
 			log.Debug("the warm-up failed", zap.String("error", last.Error))
 		}
 		began = time.Now()
 		return last.RetryAfter == 0 // another request now is what the server asked not to get
-	}}
-	if first {
+	}
+	if index == 0 {
 		plan.WarmUps = c.Warmup
+	}
+	if index == c.Count-1 {
+		plan.TailWithin = probe.Unhurried
 	}
 	record, _ = prober.Probe(ctx, plan)
 	return record, began

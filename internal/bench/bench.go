@@ -79,11 +79,18 @@ func (b *Bench) connect(ctx context.Context, target probe.Target) (*probe.Prober
 	return prober, nil
 }
 
-// note keeps the conditions of a session. A sample of several sessions takes the worst load.
-func (b *Bench) note(sample *runfile.Sample, conditions *probe.Conditions) {
-	if sample.Load == "" || sample.Load == measure.Idle || conditions.Load == measure.Busy {
+// noteLoad keeps the worst load of a sample's sessions, and any throttling. One that never ran has no load.
+func noteLoad(sample *runfile.Sample, conditions *probe.Conditions) {
+	worse := sample.Load == "" || sample.Load == measure.Idle || conditions.Load == measure.Busy
+	if conditions.Load != "" && worse {
 		sample.Load = conditions.Load
 	}
+	sample.Throttled = sample.Throttled || conditions.GPU.Throttled
+}
+
+// note keeps the conditions of a session whose joules are used.
+func (b *Bench) note(sample *runfile.Sample, conditions *probe.Conditions) {
+	noteLoad(sample, conditions)
 	if conditions.Energy.Request != nil {
 		sample.EnergySource = conditions.Energy.Source
 		b.Run.Server.GPUs = conditions.GPU.Count
@@ -91,5 +98,4 @@ func (b *Bench) note(sample *runfile.Sample, conditions *probe.Conditions) {
 	} else if conditions.Energy.Absent != "" {
 		sample.EnergyAbsent = conditions.Energy.Absent
 	}
-	sample.Throttled = sample.Throttled || conditions.GPU.Throttled
 }

@@ -1,13 +1,22 @@
 package bench
 
 import (
+	"fmt"
 	"math"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"elanad/internal/config"
 	"elanad/internal/measure"
 	"elanad/internal/probe"
 	"elanad/internal/runfile"
+	"elanad/internal/sim"
+	"elanad/internal/workload"
+	"elanad/test/harness"
 )
 
 var epoch = time.Unix(1000, 0)
@@ -88,5 +97,34 @@ func TestATokensEnergyIsTheDifferenceOfThePasses(t *testing.T) {
 	setJoules(&row, &pass{}, passOf(63))
 	if row.PromptJoules != nil || row.TokenJoules != nil || row.RequestJoules == nil {
 		t.Errorf("with no prefill pass: %+v", row)
+	}
+}
+
+func TestAProfileJudgesTheLoadOfItsLastPassToo(t *testing.T) {
+	const beforeLastPass = 1 + 2 + 2 // the warm-up, and the TTFT and TTLT passes
+	model := sim.NewServer(sim.Behaviour{}, nil)
+	var generations atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/v1/chat/completions" && generations.Add(1) == beforeLastPass+1 { // another user's request
+			model.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(r.Method, r.URL.Path, strings.NewReader("{}")))
+		}
+		model.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	probes, err := config.Parse(fmt.Appendf(nil, "probes: [{name: a, url: %q, gpus: none}]", server.URL), "")
+	harness.Must(t, err)
+	for tpotRuns, want := range map[int]measure.Load{2: measure.Idle, 4: measure.Busy} {
+		generations.Store(0)
+		b := &Bench{
+			Probe: probes[0], Host: &probe.Host{}, Run: NewRun("profile", "", &probes[0]),
+			Finished: func() {}, Progress: func(string, float64) {},
+		}
+		harness.Must(t, b.Profile(t.Context(), Grid{
+			Prompts: []workload.Range{workload.Exactly(64)}, Outputs: []workload.Range{workload.Exactly(4)},
+			Batches: []int{1}, Runs: runfile.Runs{TTFT: 2, TTLT: 2, TPOT: tpotRuns},
+		}))
+		if got := b.Run.Rows[0].Load; got != want {
+			t.Errorf("with %d TPOT runs, the load is %s, want %s", tpotRuns, got, want)
+		}
 	}
 }

@@ -88,6 +88,7 @@ func (c *cell) measure(ctx context.Context, outputs workload.Range) runfile.Row 
 	analysis.Summarize(&row.Sample)
 	c.note(&row.Sample, &c.prefill.conditions)
 	c.note(&row.Sample, &full.conditions)
+	noteLoad(&row.Sample, &more.conditions) // its joules are not used
 	row.FromFile = c.prompts == (workload.Range{})
 	if row.FromFile {
 		for _, r := range row.Requests {
@@ -161,9 +162,9 @@ func (c *cell) run(ctx context.Context, stage string, kind runfile.Pass, outputs
 	span.TTFT = span.TTLT
 	p.conditions = session.Finish(ctx, span, usage)
 	if drawn := p.conditions.Energy.Request; drawn != nil && !usage.Failed {
-		between := drawn.Joules.Per(span.TTLT) // the power in the gaps from one batch to the next
-		if p.conditions.Energy.Idle != nil {
-			between = *p.conditions.Energy.Idle
+		between := drawn.Joules.Per(span.TTLT)                // the power in the gaps from one batch to the next
+		if awake := p.conditions.Energy.After; awake != nil { // a gap is too short for the card to settle
+			between = *awake
 		}
 		p.joules = new((drawn.Joules - between.Over(span.TTLT-working.Seconds())) / measure.Joules(runs))
 	}

@@ -81,8 +81,9 @@ func (r *runner) plan() probe.Plan {
 	began := time.Now()
 	patience := r.config.Interval() / 2
 	return probe.Plan{
-		WarmUps:  1,
-		Patience: patience,
+		WarmUps:    1,
+		Patience:   patience,
+		TailWithin: r.config.Interval(),
 		OnIdentified: func(found probe.Identity) {
 			r.feed.Identified(sink.Server{Kind: found.Engine.String(), Version: found.Version, Model: found.Model})
 		},

@@ -49,6 +49,7 @@ func success() *measure.Record {
 				PromptJoules:  new(measure.Joules(100)),
 				TokenJoules:   new(measure.Joules(3)),
 				RequestJoules: new(measure.Joules(106)),
+				TailJoules:    new(measure.Joules(50)),
 			},
 		},
 		Setup:  measure.Setup{Connect: ms},
@@ -71,7 +72,10 @@ func gpus() []power.Snapshot {
 			PowerLimit: new(measure.Watts(700)), SMClockHertz: new(2e9), Celsius: new(50.0), MemoryBytes: new(1e9),
 			Throttled: &[]string{power.Thermal},
 		},
-	}, {Info: power.Info{UUID: "GPU-lost"}, ReadErrors: 3}}
+	}, {Info: power.Info{UUID: "GPU-lost"}, ReadErrors: 3}, {
+		Info: power.Info{UUID: "GPU-virtual"}, Readable: true, Powerless: true,
+		Sensor: power.Sensor{CounterVerdict: power.NoCounter},
+	}}
 }
 
 // records has every outcome, and ends in a success with every figure.

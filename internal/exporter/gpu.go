@@ -34,8 +34,11 @@ var (
 func collectGPU(out chan<- prometheus.Metric, s *power.Snapshot) {
 	valid := func(text string) string { return strings.ToValidUTF8(text, "?") }
 	id := valid(s.UUID)
-	out <- gauge(gpuInfo, 1, id, valid(s.Model), valid(s.DriverVersion),
-		string(s.Sensor.Source), string(s.Sensor.CounterVerdict))
+	sensor := string(s.Sensor.Source)
+	if s.Powerless {
+		sensor = "none"
+	}
+	out <- gauge(gpuInfo, 1, id, valid(s.Model), valid(s.DriverVersion), sensor, string(s.Sensor.CounterVerdict))
 	out <- gauge(gpuUp, oneIf(s.Readable), id)
 	out <- counter(gpuErrors, float64(s.ReadErrors), id)
 	out <- counter(gpuRejected, float64(s.Rejected), id)

@@ -2,7 +2,9 @@ package hwmon
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
+	"slices"
 
 	"elanad/internal/measure"
 	"elanad/internal/power"
@@ -24,9 +26,24 @@ func (d Driver) amdgpus() (devices []power.Device) {
 			UUID:    "amdgpu-" + cmp.Or(text(device, "unique_id"), card),
 			Model:   cmp.Or(text(device, "product_name"), "AMD GPU"),
 			Aliases: []string{card},
+			Kind:    amdKind(hwmon),
 		}}})
 	}
 	return devices
+}
+
+// amdKind goes by the files that the kernel shows. Only an APU has a northbridge voltage (in1),
+// and few have a power cap, a memory clock (freq2) or a junction temperature (temp2).
+func amdKind(hwmon string) power.Kind {
+	has := func(name string) bool {
+		_, err := os.Stat(filepath.Join(hwmon, name))
+		return err == nil
+	}
+	northbridge := text(hwmon, "in1_label") == "vddnb"
+	if !northbridge && slices.ContainsFunc([]string{"power1_cap", "freq2_input", "temp2_input"}, has) {
+		return power.Card
+	}
+	return power.Integrated
 }
 
 func (a *amdgpu) Instant() (measure.Watts, error) {
@@ -40,10 +57,12 @@ func (a *amdgpu) Average() (measure.Watts, error) {
 }
 
 func (a *amdgpu) Status() power.Status {
+	edge := optional[float64](1e-3, a.hwmon, "temp1_input")
+	junction := optional[float64](1e-3, a.hwmon, "temp2_input") // all that an MI300 has
 	return power.Status{
 		PowerLimit:   optional[measure.Watts](1e-6, a.hwmon, "power1_cap"),
 		SMClockHertz: optional[float64](1, a.hwmon, "freq1_input"),
-		Celsius:      optional[float64](1e-3, a.hwmon, "temp1_input"),
+		Celsius:      cmp.Or(edge, junction),
 		MemoryBytes:  optional[float64](1, a.device, "mem_info_vram_used"),
 	}
 }

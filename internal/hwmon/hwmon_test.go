@@ -44,6 +44,36 @@ func TestAMDGPU(t *testing.T) {
 	}
 }
 
+func TestAMDKindsAndTemperatures(t *testing.T) {
+	for name, c := range map[string]struct {
+		files   map[string]string
+		kind    power.Kind
+		celsius float64
+	}{
+		"Radeon": {
+			map[string]string{"freq2_input": "1", "temp1_input": "40000", "temp2_input": "52000"}, power.Card, 40,
+		},
+		"MI300": {map[string]string{"power1_cap": "750000000", "temp2_input": "47000"}, power.Card, 47},
+		"APU":   {map[string]string{"temp1_input": "38000"}, power.Integrated, 38},
+		"APU with a power cap": {
+			map[string]string{"power1_cap": "15000000", "in1_label": "vddnb", "temp1_input": "38000"},
+			power.Integrated, 38,
+		},
+	} {
+		const hwmon = "class/drm/card1/device/hwmon/hwmon4/"
+		files := map[string]string{hwmon + "name": "amdgpu"}
+		for file, text := range c.files {
+			files[hwmon+file] = text
+		}
+		_, devices := tree(t, files)
+		gpu := devices["amdgpu-card1"]
+		info, _ := gpu.Open()
+		if celsius := gpu.Status().Celsius; info.Kind != c.kind || celsius == nil || *celsius != c.celsius {
+			t.Errorf("%s: kind %d, %v degrees", name, info.Kind, celsius)
+		}
+	}
+}
+
 func TestJetsonRailsOfBothKernels(t *testing.T) {
 	const current = "bus/i2c/drivers/ina3221/1-0040/hwmon/hwmon3/"
 	const old = "bus/i2c/drivers/ina3221x/6-0040/iio:device0/"
@@ -60,8 +90,11 @@ func TestJetsonRailsOfBothKernels(t *testing.T) {
 	for id, want := range rails {
 		info, _ := devices[id].Open()
 		watts, err := devices[id].Average()
-		if err != nil || math.Abs(float64(watts)-want) > 1e-9 || info.ByNameOnly != (id == "jetson-VDD_IN") {
-			t.Errorf("%s: %v, %v, %+v", id, watts, err, info)
+		if err != nil || math.Abs(float64(watts)-want) > 1e-9 {
+			t.Errorf("%s: %v, %v", id, watts, err)
+		}
+		if (info.Kind == power.Other) != (id == "jetson-VDD_IN") || !info.RestsAtZero {
+			t.Errorf("%s: %+v", id, info)
 		}
 	}
 }

@@ -24,7 +24,10 @@ func (d Driver) jetsonRails() (devices []power.Device) {
 		}
 		r.info = power.Info{
 			UUID: "jetson-" + name, Model: "Jetson " + name, Averaging: new(time.Duration(0)),
-			ByNameOnly: !strings.Contains(name, "GPU"),
+			Kind: power.Other, RestsAtZero: true,
+		}
+		if strings.Contains(name, "GPU") {
+			r.info.Kind = power.Integrated
 		}
 		devices = append(devices, r)
 	}

@@ -21,7 +21,7 @@ type processors struct {
 }
 
 func (d Driver) rapl() []power.Device {
-	info := power.Info{UUID: "rapl", Model: "CPU packages and DRAM", ByNameOnly: true}
+	info := power.Info{UUID: "rapl", Model: "CPU packages and DRAM", Kind: power.Other}
 	cpu := &processors{sensorless: sensorless{info}}
 	for _, dir := range d.glob("class/powercap/intel-rapl:*") {
 		// A package already holds its cores, and psys holds the packages.

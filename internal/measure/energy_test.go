@@ -6,13 +6,16 @@ import (
 	"testing"
 )
 
-// card is a true power curve: idle, a prefill, and a decode that may ramp.
-type card struct{ idle, prefill, decode, ramp, ttft, ttlt float64 }
+// card is a true power curve: idle, a prefill, a decode that may ramp, and a tail above idle that lasts tailSeconds.
+type card struct{ idle, prefill, decode, ramp, tail, ttft, ttlt float64 }
+
+const tailSeconds = 1.5
 
 func randomCard(random *rand.Rand) card {
 	between := func(low, high float64) float64 { return low + (high-low)*random.Float64() }
 	c := card{idle: between(30, 130), prefill: between(300, 700), decode: between(150, 450), ttft: between(0.02, 1)}
 	c.ttlt = c.ttft + between(0.4, 3)
+	c.tail = between(0, 0.5) * (c.decode - c.idle)
 	return c
 }
 
@@ -20,13 +23,14 @@ func randomCard(random *rand.Rand) card {
 func (c card) joulesUntil(at float64) float64 {
 	decoding := min(max(at, c.ttft), c.ttlt) - c.ttft
 	return c.idle*(min(at, 0)+max(at-c.ttlt, 0)) + c.prefill*min(max(at, 0), c.ttft) +
-		c.decode*decoding + c.ramp*decoding*decoding/(c.ttlt-c.ttft)/2
+		c.decode*decoding + c.ramp*decoding*decoding/(c.ttlt-c.ttft)/2 +
+		c.tail*min(max(at-c.ttlt, 0), tailSeconds)
 }
 
 // seen is the curve through a sensor that averages each period, and shows it delay seconds late.
 func (c card) seen(period, phase, delay float64) *Timeline {
-	line := &Timeline{Source: "test", Lag: delay, QuietFrom: -1, Ceiling: 1400}
-	for k := -math.Ceil(1 / period); k*period < c.ttlt+0.5; k++ {
+	line := &Timeline{Source: "test", QuietFrom: -1, Ceiling: 1400}
+	for k := -math.Ceil(1 / period); k*period < c.ttlt+tailSeconds+0.5; k++ {
 		start, end := (k+phase)*period, (k+1+phase)*period
 		joules := Joules(c.joulesUntil(end-delay) - c.joulesUntil(start-delay))
 		line.Readings = append(line.Readings, Reading{Start: start, End: end, Watts: joules.Per(period)})
@@ -45,14 +49,68 @@ func near(got *Estimate, want, share float64) bool {
 	return got != nil && math.Abs(float64(got.Joules)/want-1) <= share
 }
 
-func TestPhasesAreExactAtAnySensorPhaseAndDelay(t *testing.T) {
-	forRandomCards(func(c card, period, phase float64, random *rand.Rand) {
-		p := ByPhase(c.seen(period, phase, 0.05*random.Float64()), c.ttft, c.ttlt)
-		if !near(p.Prefill, c.joulesUntil(c.ttft), 1e-6) || !near(p.Request, c.joulesUntil(c.ttlt), 1e-6) ||
-			math.Abs(float64(*p.Idle)-c.idle) > 1e-6 {
+func TestFlatPhasesAreExactAtAnySensorPhaseWhateverFollows(t *testing.T) {
+	forRandomCards(func(c card, period, phase float64, _ *rand.Rand) {
+		c.ttft = max(c.ttft, 0.1)
+		p := ByPhase(c.seen(period, phase, 0), c.ttft, c.ttlt)
+		if !near(p.Prefill, c.joulesUntil(c.ttft), 1e-6) || !near(p.Request, c.joulesUntil(c.ttlt), 1e-6) {
 			t.Fatalf("%+v, period %v, phase %v: %+v", c, period, phase, p)
 		}
+		if math.Abs(float64(*p.Before)-c.idle) > 1e-6 || math.Abs(float64(*p.After)-c.idle-c.tail) > 1e-6 {
+			t.Fatalf("%+v: %v before, %v after", c, *p.Before, *p.After)
+		}
 	})
+}
+
+func TestTheEndOfARequestShowsTheSensorsLag(t *testing.T) {
+	forRandomCards(func(c card, period, phase float64, random *rand.Rand) {
+		c.decode += 200
+		delay := 0.05 * random.Float64()
+		if lag, seen := Lag(c.seen(period, phase, delay), c.ttft, c.ttlt, 0.05); !seen || math.Abs(lag-delay) > 1e-6 {
+			t.Fatalf("%+v: a lag of %v, want %v", c, lag, delay)
+		}
+		c.tail = c.decode - c.idle
+		if _, seen := Lag(c.seen(period, phase, delay), c.ttft, c.ttlt, 0.05); seen {
+			t.Fatalf("%+v: a lag with no step to show it", c)
+		}
+	})
+}
+
+// The card steps up 90 ms after the first token, which the readings cannot tell from a dearer prefill.
+func TestAPrefillBesideAStepIsWithheldOrHonest(t *testing.T) {
+	given := 0
+	for phase := 0.0; phase < 1; phase += 0.01 {
+		line := card{idle: 133, prefill: 320, decode: 435, ttft: 0.14, ttlt: 0.68}.seen(0.1, phase, 0)
+		prefill := ByPhase(line, 0.05, 0.68).Prefill
+		if prefill == nil {
+			continue
+		}
+		given++
+		if abs(prefill.Joules-16) > 1.2*prefill.Uncertainty || prefill.Uncertainty > 0.3*prefill.Joules {
+			t.Errorf("phase %.2f: %+v, want 16 J", phase, *prefill)
+		}
+	}
+	if given < 50 {
+		t.Errorf("only %d of 100 are given", given)
+	}
+}
+
+func TestTheTailIsTheEnergyAboveIdleUntilTheCardSettles(t *testing.T) {
+	c := usual
+	c.tail = 60
+	line := c.seen(0.1, 0.3, 0)
+	if tail, _ := Tail(line, c.ttlt, 100); !near(tail, 60*tailSeconds, 1e-6) {
+		t.Errorf("%+v, want 90 J", tail)
+	}
+	early := *line
+	early.Readings = line.Readings[:25]
+	if tail, pending := Tail(&early, c.ttlt, 100); tail != nil || !pending {
+		t.Errorf("before it has settled: %+v, pending %v", tail, pending)
+	}
+	line.Readings[22].Watts = 400
+	if tail, pending := Tail(line, c.ttlt, 100); tail != nil || pending {
+		t.Errorf("with another request in it: %+v, pending %v", tail, pending)
+	}
 }
 
 func TestPrefillAndDecodeAddUpEvenWithNoise(t *testing.T) {
@@ -63,7 +121,10 @@ func TestPrefillAndDecodeAddUpEvenWithNoise(t *testing.T) {
 		}
 		for _, estimate := range []Estimator{ByPhase, WholeCard} {
 			p := estimate(line, c.ttft, c.ttlt)
-			if p.Prefill == nil || !near(p.Request, float64(p.Prefill.Joules+p.Decode.Joules), 1e-9) {
+			if p.Decode == nil {
+				t.Fatalf("%+v: %+v", c, p)
+			}
+			if p.Prefill != nil && !near(p.Request, float64(p.Prefill.Joules+p.Decode.Joules), 1e-9) {
 				t.Fatalf("%+v: %+v", c, p)
 			}
 		}
@@ -72,7 +133,7 @@ func TestPrefillAndDecodeAddUpEvenWithNoise(t *testing.T) {
 
 func TestEveryMethodIsExactForConstantPower(t *testing.T) {
 	forRandomCards(func(c card, period, phase float64, _ *rand.Rand) {
-		c.prefill, c.decode = c.idle, c.idle
+		c.prefill, c.decode, c.tail = c.idle, c.idle, 0
 		for _, estimate := range []Estimator{ByPhase, WholeCard, ByRecipe} {
 			p := estimate(c.seen(period, phase, 0), c.ttft, c.ttlt)
 			if !near(p.Prefill, c.idle*c.ttft, 1e-6) || !near(p.Decode, c.idle*(c.ttlt-c.ttft), 1e-6) {
@@ -123,8 +184,8 @@ func TestALoneRejectedReadingIsBridgedWithMoreDoubt(t *testing.T) {
 	clean := ByPhase(line, usual.ttft, usual.ttlt)
 	line.Readings[60] = Reading{Start: line.Readings[60].Start, End: line.Readings[60].End, Rejected: true}
 	p := ByPhase(line, usual.ttft, usual.ttlt)
-	if !near(p.Prefill, 27.5, 1e-6) || p.Prefill.Uncertainty <= clean.Prefill.Uncertainty {
-		t.Errorf("%+v against %+v", p.Prefill, clean.Prefill)
+	if !near(p.Decode, 189, 1e-6) || p.Decode.Uncertainty <= clean.Decode.Uncertainty {
+		t.Errorf("%+v against %+v", p.Decode, clean.Decode)
 	}
 }
 
@@ -134,6 +195,8 @@ func TestGPUsAreSummedOnlyWhereAllHaveTheFigure(t *testing.T) {
 	other.Prefill = nil
 	other.Absent = SensorTooCoarse
 	other.Source = "instant"
+	one.Idle = one.Before
+	other.Idle = one.Before
 	e := SumPhases([]Phases{one, other}).Energy(usual.ttlt, 63)
 	if e.PromptJoules != nil || e.EnergyAbsent != SensorTooCoarse || e.EnergySource != "instant+test" ||
 		math.Abs(float64(*e.TokenJoules)-6) > 1e-6 || math.Abs(float64(*e.AboveIdleJoules)-2*(216.5-68)) > 1e-6 {

@@ -24,6 +24,8 @@ var absenceTexts = map[Absence]string{
 	DecodeTooShort:   "no whole reading fell inside the decode; ask for more output tokens",
 	SensorTooCoarse:  "the sensor is too coarse for so short a phase; ask for more tokens",
 	ImplausiblePower: "the readings give a power that cannot be true",
+	NoPowerReading:   "the GPU gives no power reading, as is usual on a vGPU",
+	NotSettled:       "the GPU was not seen to settle at its idle power in the time that there was",
 }
 
 // Explain says why the figure is absent.
@@ -36,6 +38,9 @@ func (r *Result) Remarks() (remarks []string) {
 	}
 	if r.EnergyAbsent != "" {
 		remarks = append(remarks, "joules withheld: "+r.EnergyAbsent.Explain())
+	}
+	if r.TailAbsent != "" {
+		remarks = append(remarks, "J/tail withheld: "+r.TailAbsent.Explain())
 	}
 	return remarks
 }

@@ -12,6 +12,7 @@ var Figures = []*Figure{
 	PromptEnergy,
 	TokenEnergy,
 	RequestEnergy,
+	TailEnergy,
 }
 
 // Unit is what a figure is counted in.

@@ -39,3 +39,14 @@ var RequestEnergy = &Figure{
 	Column:      true,
 	Tile:        true,
 }
+
+// TailEnergy is what the card goes on to burn after the request. Sparse traffic pays it for every request.
+var TailEnergy = &Figure{
+	Name:        "tail_energy",
+	Unit:        InJoules,
+	Label:       "J/tail",
+	Help:        "GPU energy above idle from the last token until the card settled. No other figure includes it.",
+	Buckets:     [2]int{-1, 13},
+	Of:          func(r *Record) *float64 { return (*float64)(r.TailJoules) },
+	Uncertainty: func(r *Record) *float64 { return (*float64)(r.TailUncertainty) },
+}

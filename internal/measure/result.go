@@ -98,6 +98,10 @@ type Energy struct {
 	AboveIdleJoules *Joules `json:"above_idle_joules,omitempty"`
 	IdleWatts       *Watts  `json:"idle_watts,omitempty"`
 
+	TailJoules      *Joules `json:"tail_joules,omitempty"`
+	TailUncertainty *Joules `json:"tail_joules_uncertainty,omitempty"`
+	TailAbsent      Absence `json:"tail_absent,omitempty"`
+
 	EnergySource string  `json:"energy_source,omitempty"`
 	EnergyAbsent Absence `json:"energy_absent,omitempty"`
 }

@@ -10,25 +10,38 @@ type Reading struct {
 	Start, End float64
 	Watts      Watts
 	Rejected   bool // absurd, or never seen
+
+	// guessedWithin is how far off a bridged reading may be.
+	guessedWithin Watts
 }
 
 func (r Reading) seconds() float64 { return r.End - r.Start }
 
 // Timeline is one GPU's readings around a request, end to end, and what is known of their sensor.
-// Its durations are in seconds.
+// Its durations are in seconds. The sensor's lag has been taken out of the readings' times.
 type Timeline struct {
 	Source   string
 	Readings []Reading
-	// Lag is how long power may go on showing in readings after it was drawn.
-	Lag float64
+	// Blur is how far beyond its own interval a reading looks on each side, as a running average does.
+	Blur float64
 	// Blind is how much of each period the sensor does not watch.
 	Blind float64
 	// Jitter is how far the edge of a reading may be from where it is put.
 	Jitter float64
+	// LagDoubt is how far all the readings together may be from where they are put.
+	LagDoubt float64
 	// QuietFrom is the time from which readings before the request may be taken for idle.
 	QuietFrom float64
 	// Ceiling is the highest believable power.
 	Ceiling Watts
+}
+
+// Shift moves every reading later by the given seconds.
+func (t *Timeline) Shift(seconds float64) {
+	for i := range t.Readings {
+		t.Readings[i].Start += seconds
+		t.Readings[i].End += seconds
+	}
 }
 
 // stretch is a run of consecutive readings.
@@ -94,25 +107,45 @@ func (s stretch) between(from, to float64) (energy Joules) {
 	return energy
 }
 
-// bridged replaces each lone rejected reading with the mean of its neighbours.
-// It also returns the energy that those guesses may be off by, between the given times.
-func (s stretch) bridged(from, to float64) (stretch, Joules) {
+// bridged replaces each lone rejected reading with a guess from its neighbours, given the times at which power steps.
+func (s stretch) bridged(steps ...float64) stretch {
 	mended := slices.Clone(s)
-	var doubt Joules
 	for i := 1; i < len(s)-1; i++ {
-		left, right := s[i-1], s[i+1]
-		if !s[i].Rejected || left.Rejected || right.Rejected {
-			continue
-		}
-		guess := (left.Watts + right.Watts) / 2
-		mended[i].Watts = guess
-		mended[i].Rejected = false
-		if s[i].End > from && s[i].Start < to {
-			off := max(abs(left.Watts-right.Watts)/2, guess/50)
-			doubt = combine(doubt, off.Over(s[i].seconds()))
+		if s[i].Rejected && !s[i-1].Rejected && !s[i+1].Rejected {
+			mended[i].Watts, mended[i].guessedWithin = guess(s[i-1], s[i], s[i+1], steps)
+			mended[i].Rejected = false
 		}
 	}
-	return mended, doubt
+	return mended
+}
+
+// guess prefers a neighbour that no step runs through.
+func guess(left, lost, right Reading, steps []float64) (watts, doubt Watts) {
+	stepIn := func(r Reading) int {
+		return slices.IndexFunc(steps, func(at float64) bool { return r.Start <= at && at < r.End })
+	}
+	mean := (left.Watts + right.Watts) / 2
+	apart := abs(left.Watts - right.Watts)
+	switch {
+	case stepIn(lost) >= 0:
+		early := Watts((steps[stepIn(lost)] - lost.Start) / lost.seconds())
+		return early*left.Watts + (1-early)*right.Watts, max(apart/4, mean/50)
+	case stepIn(left) >= 0 && stepIn(right) >= 0:
+		return mean, max(apart/2, mean/4)
+	case stepIn(left) >= 0:
+		return right.Watts, max(apart/4, mean/50)
+	case stepIn(right) >= 0:
+		return left.Watts, max(apart/4, mean/50)
+	}
+	return mean, max(apart/2, mean/50)
+}
+
+// guessed is the energy that bridged readings may be off by, from one time to another.
+func (s stretch) guessed(from, to float64) (doubt Joules) {
+	for _, r := range s.touching(from, to) {
+		doubt = combine(doubt, r.guessedWithin.Over(r.seconds()))
+	}
+	return doubt
 }
 
 // Flat reports whether the readings all lie within a few percent of each other, and their mean.

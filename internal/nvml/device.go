@@ -50,6 +50,7 @@ func (d *device) Open() (power.Info, error) {
 
 	info := power.Info{UUID: uuid, Aliases: []string{strconv.Itoa(d.index)}}
 	info.Model, _ = call(d, "nvmlDeviceGetName", handle.GetName)
+	info.Kind = kindOf(info.Model)
 	info.DriverVersion, _ = call(d, "nvmlSystemGetDriverVersion", d.driver.lib.SystemGetDriverVersion)
 	if minor, err := call(d, "nvmlDeviceGetMinorNumber", handle.GetMinorNumber); err == nil {
 		info.Aliases = append(info.Aliases, fmt.Sprint("nvidia", minor))
@@ -65,6 +66,16 @@ func (d *device) Open() (power.Info, error) {
 		}
 	}
 	return info, nil
+}
+
+// kindOf knows a Jetson's own GPU by its name, such as "Orin (nvgpu)" or "NVIDIA Thor". A rail shows its power too.
+func kindOf(model string) power.Kind {
+	for word := range strings.FieldsSeq(model) {
+		if word == "Orin" || word == "Thor" || word == "(nvgpu)" {
+			return power.Duplicate
+		}
+	}
+	return power.Card
 }
 
 // describeSensors fills in what nvml.h and Yang et al. (arXiv 2312.02741) tell of each generation.
@@ -154,9 +165,7 @@ func (d *device) Status() (status power.Status) {
 	if megahertz, err := call(d, "nvmlDeviceGetClockInfo", smClock); err == nil {
 		status.SMClockHertz = new(float64(megahertz) * 1e6)
 	}
-	if memory, err := call(d, "nvmlDeviceGetMemoryInfo", d.handle.GetMemoryInfo); err == nil {
-		status.MemoryBytes = new(float64(memory.Used))
-	}
+	status.MemoryBytes = d.memoryUsed()
 	status.Celsius = d.temperature()
 	bits, err := call(d, "nvmlDeviceGetCurrentClocksEventReasons", d.handle.GetCurrentClocksEventReasons)
 	if err != nil {
@@ -171,6 +180,24 @@ func (d *device) Status() (status power.Status) {
 		}
 	}
 	return status
+}
+
+// memoryUsed leaves out what the driver reserves, as nvidia-smi does. The first version of the call counts that
+// as used, and so serves only where the library lacks the second.
+func (d *device) memoryUsed() *float64 {
+	if d.driver.has("nvmlDeviceGetMemoryInfo_v2") {
+		memory, code := d.handle.GetMemoryInfo_v2()
+		if code == gonvml.SUCCESS {
+			return new(float64(memory.Used))
+		}
+		if code != gonvml.ERROR_FUNCTION_NOT_FOUND {
+			return nil
+		}
+	}
+	if memory, err := call(d, "nvmlDeviceGetMemoryInfo", d.handle.GetMemoryInfo); err == nil {
+		return new(float64(memory.Used))
+	}
+	return nil
 }
 
 func (d *device) temperature() *float64 {

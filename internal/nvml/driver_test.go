@@ -102,3 +102,23 @@ func TestMIGInstancesNameTheirCard(t *testing.T) {
 		}
 	}, "-DMIG")
 }
+
+func TestTheFirstMemoryCallServesWhereTheSecondIsMissing(t *testing.T) {
+	withStandIn(t, func(driver *Driver) {
+		device, _ := openSecond(t, driver)
+		if used := device.Status().MemoryBytes; used == nil || *used != 2<<30 {
+			t.Errorf("got %v", used)
+		}
+	}, "-DFIRST_MEMORY")
+}
+
+func TestAJetsonsGPUIsKnownByItsName(t *testing.T) {
+	for model, want := range map[string]power.Kind{
+		"Orin (nvgpu)": power.Duplicate, "NVIDIA Thor": power.Duplicate,
+		"NVIDIA GB10": power.Card, "NVIDIA H100 80GB HBM3": power.Card,
+	} {
+		if got := kindOf(model); got != want {
+			t.Errorf("%s: kind %d, want %d", model, got, want)
+		}
+	}
+}

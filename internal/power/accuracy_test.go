@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -15,72 +14,105 @@ import (
 	"elanad/internal/sim"
 )
 
-// meanErrors is for prefill, decode and request, over probes at random phases; NaN where most are absent.
-func (r rig) meanErrors(t *testing.T, method power.Method) (means [3]float64) {
-	const probes, learning = 40, 10
+// score is how one figure fared over many probes.
+type score struct {
+	probes, given, covered int
+	errors, stated         float64
+}
+
+func (s *score) add(got *measure.Estimate, want measure.Joules) {
+	s.probes++
+	if got == nil {
+		return
+	}
+	s.given++
+	s.errors += off(got, want)
+	s.stated += float64(got.Uncertainty / want)
+	if off(got, want) <= float64(got.Uncertainty/want) {
+		s.covered++
+	}
+}
+
+func (s score) String() string {
+	if s.given == 0 {
+		return "withheld"
+	}
+	n := float64(s.given)
+	return fmt.Sprintf("%.1f%% (±%.0f%%, %d/%d)", 100*s.errors/n, 100*s.stated/n, s.covered, s.given)
+}
+
+// The bars that are no mean error.
+const (
+	withheld = -1.0 // the figure must be absent
+	honest   = 0.0  // it may be absent or far off, as long as its uncertainty says so
+)
+
+func (s score) meets(bar float64) bool {
+	if bar == withheld {
+		return s.given == 0
+	}
+	accurate := 10*s.given >= 9*s.probes && s.errors/float64(s.given) <= bar
+	return 10*s.covered >= 8*s.given && (bar == honest || accurate)
+}
+
+// scores are for prefill, decode and request, over probes at random times whose TTFT varies by up to the jitter.
+func (r rig) scores(t *testing.T, method power.Method, jitter time.Duration) (scores [3]score) {
+	const probes, learning = 20, 3
 	random := rand.New(rand.NewPCG(4, 2))
-	truths := []measure.Joules{truePrefill, trueDecode, truePrefill + trueDecode}
-	var present [3]float64
+	upTo := func(d time.Duration) time.Duration { return time.Duration(random.Int64N(int64(d) + 1)) }
 	for n := range learning + probes {
-		time.Sleep(2*time.Second + time.Duration(random.Int64N(int64(time.Second))))
-		p, _ := r.request(t, 1, method, 0)
-		for i, e := range []*measure.Estimate{p.Prefill, p.Decode, p.Request} {
-			if e == nil || n < learning {
-				continue
-			}
-			means[i] += off(e, truths[i])
-			present[i]++
-			miss := off(e, truths[i])
-			if method == power.Phase && miss > 0.02 && miss > 2*float64(e.Uncertainty/truths[i]) {
-				t.Errorf("probe %d, figure %d: %+v is far outside its uncertainty of %v", n, i, *e, truths[i])
-			}
+		time.Sleep(3*time.Second + upTo(time.Second))
+		o := r.send(t, request{method: method, prefill: 50*ms - jitter + upTo(2*jitter), decode: 620*ms + upTo(20*ms)})
+		if n >= learning {
+			scores[0].add(o.Prefill, o.truePrefill)
+			scores[1].add(o.Decode, o.trueDecode)
+			scores[2].add(o.Request, o.truePrefill+o.trueDecode)
 		}
 	}
-	for i := range means {
-		means[i] /= present[i]
-		if present[i] > 0 && present[i] < probes {
-			t.Errorf("figure %d is present in only %v of %d probes", i, present[i], probes)
-		}
-	}
-	return means
+	return scores
 }
 
 // TestAccuracy prints, with -v, the table in docs/method.md.
 func TestAccuracy(t *testing.T) {
-	absent := math.NaN()
+	shapes := []struct {
+		name string
+		sim.Shape
+	}{{"flat", sim.Shape{}}, {"lingering", sim.Lingering}, {"sleeping", sim.Sleeping}}
 	for _, c := range []struct {
 		name    string
 		sensors sim.Sensors
 		method  power.Method
-		source  power.Source
-		most    [3]float64
+		jitter  time.Duration
+		bars    [3]float64
 	}{
-		{"samples", sim.Datacenter, power.Phase, power.Samples, [3]float64{0.02, 0.005, 0.005}},
-		{"late samples", lateCard, power.Phase, power.Samples, [3]float64{0.02, 0.005, 0.005}},
-		{"counter", counterCard, power.Phase, power.Counter, [3]float64{0.02, 0.005, 0.005}},
-		{"instant", instantCard, power.Phase, power.Instant, [3]float64{0.03, 0.005, 0.005}},
-		{"half-blind", oldCard, power.Phase, power.Average, [3]float64{0.1, 0.005, 0.015}},
-		{"quarter-sighted", quarterCard, power.Phase, power.Instant, [3]float64{absent, 0.005, 0.08}},
-		{"one-second average", averageCard, power.Phase, power.Average, [3]float64{absent, absent, 0.01}},
-		{"the paper's recipe", averageCard, power.Recipe, power.Average, [3]float64{0.9, 0.6, 0.6}},
+		{"samples", sim.Datacenter, power.Phase, ms, [3]float64{0.03, 0.005, 0.005}},
+		{"samples 40 ms late", lateCard, power.Phase, ms, [3]float64{0.05, 0.005, 0.005}},
+		{"counter", counterCard, power.Phase, ms, [3]float64{0.05, 0.005, 0.005}},
+		{"counter, unsteady TTFT", counterCard, power.Phase, 10 * ms, [3]float64{0.1, 0.005, 0.005}},
+		{"counter, erratic TTFT", counterCard, power.Phase, 40 * ms, [3]float64{honest, 0.02, 0.005}},
+		{"instant", instantCard, power.Phase, ms, [3]float64{0.05, 0.005, 0.005}},
+		{"instant 20 ms late", lateInstantCard, power.Phase, ms, [3]float64{0.05, 0.005, 0.005}},
+		{"half-blind", oldCard, power.Phase, ms, [3]float64{0.12, 0.01, 0.015}},
+		{"quarter-sighted", quarterCard, power.Phase, ms, [3]float64{withheld, honest, 0.15}},
+		{"every 500 ms", slowCard, power.Phase, ms, [3]float64{withheld, withheld, 0.02}},
+		{"one-second average", averageCard, power.Phase, ms, [3]float64{withheld, withheld, 0.02}},
+		{"the paper's recipe", averageCard, power.Recipe, ms, [3]float64{honest, honest, honest}},
 	} {
-		t.Run(c.name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				r := healthy(t, c.sensors)
-				means := r.meanErrors(t, c.method)
-				row := fmt.Sprintf("J/prompt %.1f%%, J/token %.1f%%, J/request %.1f%%",
-					100*means[0], 100*means[1], 100*means[2])
-				t.Log("mean error:", strings.ReplaceAll(row, "NaN%", "withheld"))
-				for i, most := range c.most {
-					if math.IsNaN(most) != math.IsNaN(means[i]) || means[i] > most {
-						t.Errorf("figure %d: mean error %v, want at most %v", i, means[i], most)
+		for _, shape := range shapes {
+			t.Run(c.name+"/"+shape.name, func(t *testing.T) {
+				t.Parallel()
+				synctest.Test(t, func(t *testing.T) {
+					scores := shaped(t, c.sensors, shape.Shape).scores(t, c.method, c.jitter)
+					t.Logf("%s, %s: J/prompt %v, J/token %v, J/request %v",
+						c.name, shape.name, scores[0], scores[1], scores[2])
+					for i, figure := range []string{"J/prompt", "J/token", "J/request"} {
+						if !scores[i].meets(c.bars[i]) {
+							t.Errorf("%s misses its bar of %v", figure, c.bars[i])
+						}
 					}
-				}
-				if got := r.state().Sensor.Source; got != c.source {
-					t.Errorf("chose %s, want %s", got, c.source)
-				}
+				})
 			})
-		})
+		}
 	}
 }
 
@@ -109,7 +141,7 @@ func TestAnyFigureThatIsGivenIsRight(t *testing.T) {
 				for probe := range 5 {
 					time.Sleep(time.Second + time.Duration(random.Int64N(int64(time.Second))))
 					p := r.probe(t)
-					wrong := off(p.Request, truePrefill+trueDecode) > 0.02 || off(p.Prefill, truePrefill) > 0.12
+					wrong := p.requestError() > 0.02 || p.prefillError() > 0.12
 					if wrong || p.Request == nil && probe >= 3 {
 						t.Fatalf("period %v, trial %d, probe %d: %+v, %+v, %s; %+v",
 							period, trial, probe, p.Prefill, p.Request, p.Absent, r.state().Sensor)
@@ -120,19 +152,12 @@ func TestAnyFigureThatIsGivenIsRight(t *testing.T) {
 	}
 }
 
-func TestAbsurdSamplesAreLeftOut(t *testing.T) {
+func TestAbsurdSamplesAreBridged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := start(t, &faulty{GPU: sim.NewGPU(sim.Datacenter), spikeEvery: 300 * ms}, power.Options{})
-		right := 0
-		for range 10 {
-			time.Sleep(2130 * ms)
-			if off(r.probe(t).Request, truePrefill+trueDecode) < 0.03 {
-				right++
-			}
-		}
-		// A spike in the very last sample has no neighbour to bridge it from.
-		if right < 8 || r.state().Rejected == 0 {
-			t.Errorf("%d of 10 are right, with %d readings rejected", right, r.state().Rejected)
+		r := start(t, &faulty{GPU: sim.NewGPU(sim.Datacenter), spikeEvery: 140 * ms}, power.Options{})
+		scores := r.scores(t, power.Phase, ms)
+		if !scores[0].meets(0.05) || !scores[1].meets(0.01) || !scores[2].meets(0.01) || r.state().Rejected == 0 {
+			t.Errorf("%v, with %d readings rejected", scores, r.state().Rejected)
 		}
 	})
 }
@@ -147,6 +172,34 @@ func TestIdlePowerIsKeptAndHoldsNoEarlierRequest(t *testing.T) {
 		running.Wait()
 		if idle := r.state().IdleWatts; idle == nil || math.Abs(float64(*idle/sim.IdleWatts-1)) > 0.01 {
 			t.Errorf("idle power is %v, want %v", idle, sim.IdleWatts)
+		}
+	})
+}
+
+// A request of one token is too short to show the sensor's lag, and must do without.
+func TestAPrefillAloneIsMeasuredWhateverTheLag(t *testing.T) {
+	for _, sensors := range []sim.Sensors{sim.Datacenter, lateCard, counterCard, lateInstantCard} {
+		synctest.Test(t, func(t *testing.T) {
+			r := healthy(t, sensors)
+			for range 5 {
+				time.Sleep(1013 * ms)
+				if o := r.send(t, request{oneToken: true}); !(o.prefillError() < 0.05) {
+					t.Errorf("%+v: %+v, %s", sensors, o.Prefill, o.Absent)
+				}
+			}
+		})
+	}
+}
+
+func TestAVerySlowSensorGivesEachPhaseOfALongerReply(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := shaped(t, slowCard, sim.Lingering)
+		r.warmUp(t)
+		for range 3 {
+			if o := r.send(t, request{decode: 2 * time.Second}); !(o.prefillError() < 0.05) {
+				t.Errorf("%+v, want %v; %s", o.Prefill, o.truePrefill, o.Absent)
+			}
+			time.Sleep(3 * time.Second)
 		}
 	})
 }

@@ -14,23 +14,34 @@ type Binding struct {
 	Shared bool
 }
 
-// All binds every GPU.
+// The reasons for which All binds nothing.
+var (
+	ErrNoGPU   = errors.New("no GPU was found")
+	ErrNoPower = errors.New("the GPU gives no power reading, as is usual on a vGPU")
+)
+
+// All binds every GPU of the first Kind that gives a power reading. So a processor's own graphics
+// are left out beside a card, and a GPU that two sensors show is counted once.
 func (m *Monitor) All() (Binding, error) {
-	var b Binding
-	for _, gpu := range m.GPUs() {
-		if s := gpu.Snapshot(); !s.ByNameOnly {
-			b.GPUs = append(b.GPUs, gpu)
-			b.Shared = b.Shared || s.Partitioned
+	err := ErrNoGPU
+	for kind := Card; kind < Other; kind++ {
+		var b Binding
+		for _, gpu := range m.GPUs() {
+			switch s := gpu.Snapshot(); {
+			case s.Kind != kind:
+			case s.Powerless:
+				err = ErrNoPower
+			default:
+				b.GPUs = append(b.GPUs, gpu)
+				b.Shared = b.Shared || s.Partitioned
+			}
+		}
+		if len(b.GPUs) > 0 {
+			return b, nil
 		}
 	}
-	if len(b.GPUs) == 0 {
-		return b, ErrNoGPU
-	}
-	return b, nil
+	return Binding{}, err
 }
-
-// ErrNoGPU means that this host shows no GPU.
-var ErrNoGPU = errors.New("no GPU was found")
 
 // Named binds the devices with the given ids: a UUID, an index, or an id as a Kubernetes device plugin gives it.
 func (m *Monitor) Named(ids []string) (Binding, error) {

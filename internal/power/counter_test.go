@@ -48,7 +48,7 @@ func TestABadCounterIsNotUsed(t *testing.T) {
 			sensors.Counter = true
 			r := start(t, &faulty{GPU: sim.NewGPU(sensors), counter: c.fault}, power.Options{FastReads: true})
 			for range 4 {
-				if p := r.probe(t); p.Source != "instant" || !(off(p.Prefill, truePrefill) <= 0.08) {
+				if p := r.probe(t); p.Source != "instant" || !(p.prefillError() <= 0.08) {
 					t.Errorf("%s: %+v", name, p)
 				}
 			}
@@ -83,7 +83,7 @@ func TestACounterResetCostsNoFigure(t *testing.T) {
 func TestFastReadsAreKeptToProbes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := healthy(t, counterCard)
-		r.request(t, 1, power.Phase, 0)
+		r.probe(t)
 		before := r.fastCalls.Load()
 		drawn := *r.state().Joules
 		time.Sleep(100 * time.Second)

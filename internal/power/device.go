@@ -48,8 +48,9 @@ type Info struct {
 	UUID, Model, DriverVersion string
 	// Aliases are its other names: index, device file, MIG instances.
 	Aliases []string
-	// ByNameOnly marks what is no GPU, and so is left out of "auto" and "all".
-	ByNameOnly bool
+	Kind    Kind
+	// RestsAtZero says that 0 W is a true reading, as on a rail that is switched off at rest.
+	RestsAtZero bool
 	// Partitioned says that other tenants may draw power on it unseen, as under MIG.
 	Partitioned bool
 	// Averaging is the time that Average averages over, where the kind of device tells; else nil.
@@ -57,6 +58,21 @@ type Info struct {
 	// Coverage is the share of each period that a power reading watches, where the kind of device tells; else 0.
 	Coverage float64
 }
+
+// Kind ranks devices for "auto" and "all", which bind only those of the first kind that gives a power reading.
+type Kind int
+
+// The kinds, in that order.
+const (
+	// Card is a GPU with a power supply of its own.
+	Card Kind = iota
+	// Integrated is a GPU that is part of the processor, whose power may hold the CPU's.
+	Integrated
+	// Duplicate is a second view of an integrated GPU that a rail shows better.
+	Duplicate
+	// Other is no GPU, and is bound only by name.
+	Other
+)
 
 // Status is the readings that explain a slow GPU. A nil one is unknown.
 type Status struct {

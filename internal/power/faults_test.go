@@ -1,10 +1,14 @@
 package power_test
 
 import (
+	"context"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"go.uber.org/zap"
 
 	"elanad/internal/measure"
 	"elanad/internal/power"
@@ -57,8 +61,8 @@ func TestThrottlingInAWindowIsSeen(t *testing.T) {
 		r := healthy(t, sim.Datacenter)
 		time.AfterFunc(200*ms, func() { r.throttled.Store(true) })
 		time.AfterFunc(700*ms, func() { r.throttled.Store(false) })
-		_, during := r.request(t, 1, power.Phase, 0)
-		if _, after := r.request(t, 1, power.Phase, 0); !during.Throttled || after.Throttled {
+		during := r.probe(t)
+		if after := r.probe(t); !during.Throttled || after.Throttled {
 			t.Errorf("during: %v, after: %v", during.Throttled, after.Throttled)
 		}
 	})
@@ -76,15 +80,62 @@ func TestProbesTakeTurns(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			r := healthy(t, sim.Datacenter)
-			var first power.Observation
+			var first outcome
 			var running sync.WaitGroup
-			running.Go(func() { _, first = r.request(t, 1, power.Phase, 0) })
+			running.Go(func() { first = r.send(t, request{owner: 1}) })
 			time.Sleep(10 * ms)
-			_, second := r.request(t, c.owner, power.Phase, c.patience)
+			second := r.send(t, request{owner: c.owner, patience: c.patience})
 			running.Wait()
 			if first.Overlapped != c.overlap || second.Overlapped != c.overlap {
 				t.Errorf("%s: overlapped %v and %v", name, first.Overlapped, second.Overlapped)
 			}
 		})
 	}
+}
+
+// closing notes that the monitor let go of its driver.
+type closing struct {
+	*sim.GPU
+	closed atomic.Bool
+}
+
+func (c *closing) Close() { c.closed.Store(true) }
+
+func TestAMonitorThatIsCancelledBeforeItStartsEndsAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		driver := &closing{GPU: sim.NewGPU(sim.Datacenter)}
+		began := time.Now()
+		power.NewMonitor(power.Options{}, zap.NewNop(), driver).Run(ctx)
+		if time.Since(began) > 0 || !driver.closed.Load() {
+			t.Errorf("it took %v; driver closed: %v", time.Since(began), driver.closed.Load())
+		}
+	})
+}
+
+// late is a card that says for a while that it has no power reading.
+type late struct {
+	*sim.GPU
+	from time.Time
+}
+
+func (l late) Devices() ([]power.Device, error) { return []power.Device{l}, nil }
+
+func (l late) Average() (measure.Watts, error) {
+	if time.Now().Before(l.from) {
+		return 0, power.ErrUnsupported
+	}
+	return l.GPU.Average()
+}
+
+func TestAPowerReadingThatAppearsIsPickedUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, _ := monitor(t, power.Options{}, zap.NewNop(), late{sim.NewGPU(averageCard), time.Now().Add(time.Minute)})
+		before := m.Snapshots()[0]
+		time.Sleep(2 * time.Minute)
+		if after := m.Snapshots()[0]; !before.Powerless || after.Powerless || !near(after.Watts, sim.IdleWatts) {
+			t.Errorf("before: %+v, after: %+v", before, after)
+		}
+	})
 }

@@ -1,8 +1,7 @@
 package power
 
 import (
-	"maps"
-	"slices"
+	"context"
 	"sync"
 	"time"
 
@@ -14,6 +13,8 @@ import (
 const (
 	// staleAfter is how long a worker may be silent before its driver counts as hung.
 	staleAfter = 2500 * time.Millisecond
+	// flushLimit is how long a result waits for a worker's last read.
+	flushLimit = 300 * time.Millisecond
 	// fixedCeiling is the highest believable power of a device that tells no limit.
 	fixedCeiling measure.Watts = 2500
 )
@@ -22,8 +23,11 @@ const (
 type Snapshot struct {
 	Info
 	Status
+	// Sensor is the one that measured the latest request.
 	Sensor   Sensor
 	Readable bool
+	// Powerless says that it answers, but has no power sensor, as a vGPU has none.
+	Powerless bool
 	// Problem is why it is unreadable.
 	Problem    string
 	Watts      *measure.Watts
@@ -50,6 +54,8 @@ type GPU struct {
 
 	mu        sync.Mutex
 	state     Snapshot
+	sensors   sensors
+	rest      rest
 	forbidden bool
 	beat      time.Time
 	tapes     map[*tape]Method
@@ -80,6 +86,7 @@ func (g *GPU) Snapshot() Snapshot {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	s := g.state
+	s.Sensor = g.sensors.current()
 	if time.Since(g.beat) > staleAfter {
 		s.Readable = false
 		s.Problem = "a call to the driver hangs"
@@ -92,35 +99,31 @@ func (g *GPU) Snapshot() Snapshot {
 	return s
 }
 
-func (g *GPU) ceiling() measure.Watts {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.state.ceiling()
+// measurable reports whether the device gives power readings now.
+func (s *Snapshot) measurable() bool { return s.Readable && !s.Powerless }
+
+// bounds is the range of believable power.
+type bounds struct {
+	ceiling measure.Watts
+	zero    bool
 }
 
-func (s *Snapshot) ceiling() measure.Watts {
-	if s.PowerLimit == nil || *s.PowerLimit <= 0 {
-		return fixedCeiling
+func (b bounds) hold(watts measure.Watts) bool {
+	return (watts > 0 || b.zero && watts == 0) && watts <= b.ceiling
+}
+
+func (g *GPU) bounds() bounds {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.state.bounds()
+}
+
+func (s *Snapshot) bounds() bounds {
+	b := bounds{ceiling: fixedCeiling, zero: s.RestsAtZero}
+	if s.PowerLimit != nil && *s.PowerLimit > 0 {
+		b.ceiling = 2 * *s.PowerLimit
 	}
-	return 2 * *s.PowerLimit
-}
-
-// recordingFor reports whether any open window uses the method.
-func (g *GPU) recordingFor(method Method) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return slices.Contains(slices.Collect(maps.Values(g.tapes)), method)
-}
-
-// record writes to the tape of every open window that uses the method.
-func (g *GPU) record(method Method, write func(*tape)) {
-	g.update(func() {
-		for t, m := range g.tapes {
-			if m == method {
-				write(t)
-			}
-		}
-	})
+	return b
 }
 
 func (g *GPU) poke() {
@@ -138,4 +141,25 @@ func (g *GPU) flush() <-chan struct{} {
 	g.mu.Unlock()
 	g.poke()
 	return done
+}
+
+// flushAll has every worker read once more, and reports whether all did in time.
+func flushAll(ctx context.Context, gpus []*GPU) bool {
+	var flushes []<-chan struct{}
+	for _, g := range gpus {
+		if !g.Snapshot().Readable {
+			return false
+		}
+		flushes = append(flushes, g.flush())
+	}
+	waiting, cancel := context.WithTimeout(ctx, flushLimit)
+	defer cancel()
+	for _, done := range flushes {
+		select {
+		case <-done:
+		case <-waiting.Done():
+			return false
+		}
+	}
+	return true
 }

@@ -7,6 +7,7 @@ const longestGap = 3.5
 
 // meter adds up a device's energy between two reads at rest.
 type meter struct {
+	source  Source
 	started bool
 	at      float64
 	count   measure.Joules
@@ -25,13 +26,13 @@ func (m *meter) addPower(at float64, watts measure.Watts) {
 }
 
 // addCount drops the step across a reset of the counter.
-func (m *meter) addCount(at float64, count measure.Joules, ceiling measure.Watts) {
+func (m *meter) addCount(at float64, count measure.Joules, bounds bounds) {
 	gap := at - m.at
 	step := count - m.count
 	if m.started && gap < restPeriod.Seconds()/2 {
 		return // too short for a counter that moves ten times a second
 	}
-	if m.started && plausible(step.Per(gap), ceiling) {
+	if m.started && bounds.hold(step.Per(gap)) {
 		m.gained += step
 		m.seconds += gap
 	}

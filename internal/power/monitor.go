@@ -26,13 +26,22 @@ type Options struct {
 	FastReads bool
 }
 
+// polledSources lists the sources that may be read fast.
+func (o Options) polledSources() []Source {
+	if o.FastReads {
+		return []Source{Counter, Instant, Average}
+	}
+	return []Source{Average}
+}
+
 // Monitor keeps every device of its drivers sampled.
 type Monitor struct {
-	drivers []Driver
-	options Options
-	log     *zap.Logger
-	epoch   time.Time
-	ready   chan struct{}
+	drivers  []Driver
+	options  Options
+	log      *zap.Logger
+	epoch    time.Time
+	ready    chan struct{}
+	saidNone sync.Once
 
 	mu       sync.Mutex
 	gpus     []*GPU
@@ -55,9 +64,6 @@ func (m *Monitor) Run(ctx context.Context) {
 		running.Go(func() { m.runDriver(ctx, driver, sync.OnceFunc(tried.Done)) })
 	}
 	wait.AtMost(ctx, startLimit, &tried)
-	if len(m.GPUs()) == 0 && ctx.Err() == nil {
-		m.log.Info("no GPU found; measuring latency alone", zap.String("why", m.Problem()))
-	}
 	close(m.ready)
 	<-ctx.Done()
 	wait.AtMost(context.WithoutCancel(ctx), stopLimit, &running)
@@ -99,6 +105,13 @@ func (m *Monitor) AwaitReady(ctx context.Context) {
 	select {
 	case <-m.ready:
 	case <-ctx.Done():
+	}
+}
+
+// LogIfNone says once why no GPU was found. It is for a server on this host: a hosted API is expected to have none.
+func (m *Monitor) LogIfNone() {
+	if len(m.GPUs()) == 0 {
+		m.saidNone.Do(func() { m.log.Info("no GPU found; measuring latency alone", zap.String("why", m.Problem())) })
 	}
 }
 

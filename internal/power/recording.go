@@ -143,13 +143,13 @@ func (r recording) powerReadings(period float64) (readings []measure.Reading, ji
 const shortestCounterStep = 0.018
 
 // counterReadings turns polls of an energy counter into the mean power between its updates.
-func (r recording) counterReadings(period float64, ceiling measure.Watts) (readings []measure.Reading, jitter float64) {
+func (r recording) counterReadings(period float64, bounds bounds) (readings []measure.Reading, jitter float64) {
 	times, jitter := r.updates(period)
 	for from, to := 0, 1; to < len(times); to++ {
 		if seconds := times[to] - times[from]; seconds >= shortestCounterStep {
 			watts := measure.Joules(r[to+1].value - r[from+1].value).Per(seconds)
 			readings = append(readings, measure.Reading{
-				Start: times[from], End: times[to], Watts: watts, Rejected: !plausible(watts, ceiling),
+				Start: times[from], End: times[to], Watts: watts, Rejected: !bounds.hold(watts),
 			})
 			from = to
 		}
@@ -212,7 +212,5 @@ func repeated(samples []timedSample) (recording, bool) {
 	_, witnesses := folded.period()
 	return folded, witnesses > 1
 }
-
-func plausible(watts, ceiling measure.Watts) bool { return watts > 0 && watts <= ceiling }
 
 func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }

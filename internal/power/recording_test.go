@@ -39,8 +39,9 @@ func TestSamplesThatRepeatASlowerSensorAreKnownForIt(t *testing.T) {
 		samples = append(samples, timedSample{at: float64(i) * 0.02, watts: measure.Watts(100 + i/5)})
 	}
 	sensor := Sensor{Source: Samples}
-	line := sensor.timeline(&tape{samples: samples}, &Info{}, 1000)
-	if math.Abs(sensor.Period-0.1) > 1e-6 || line.Blind < 0.07 {
-		t.Errorf("period %v, blind %v", sensor.Period, line.Blind)
+	sensor.reviewSamples(&tape{samples: samples})
+	response := calibration{source: Samples, period: sensor.Period, info: &Info{}, seen: &recent{}}.response()
+	if math.Abs(sensor.Period-0.1) > 1e-6 || response.blind < 0.07 {
+		t.Errorf("period %v, blind %v", sensor.Period, response.blind)
 	}
 }

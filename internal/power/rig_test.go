@@ -1,6 +1,7 @@
 package power_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -24,11 +25,13 @@ var (
 	counterCard = sim.Sensors{
 		Counter: true, Period: 101 * ms, InstantWindow: 25 * ms, AverageWindow: time.Second, Noise: 0.01,
 	}
-	instantCard = sim.Sensors{Period: 99 * ms, InstantWindow: 99 * ms, AverageWindow: time.Second, Noise: 0.01}
-	quarterCard = sim.Sensors{Period: 101 * ms, InstantWindow: 25 * ms, AverageWindow: time.Second, Noise: 0.01}
-	averageCard = sim.Sensors{Period: 100 * ms, AverageWindow: time.Second, Noise: 0.01}
-	lateCard    = sim.Sensors{Samples: true, Period: 100 * ms, AverageWindow: time.Second, Lag: 40 * ms, Noise: 0.01}
-	oldCard     = sim.Sensors{Period: 20 * ms, AverageWindow: 10 * ms, Noise: 0.01}
+	instantCard     = sim.Sensors{Period: 99 * ms, InstantWindow: 99 * ms, AverageWindow: time.Second, Noise: 0.01}
+	quarterCard     = sim.Sensors{Period: 101 * ms, InstantWindow: 25 * ms, AverageWindow: time.Second, Noise: 0.01}
+	averageCard     = sim.Sensors{Period: 100 * ms, AverageWindow: time.Second, Noise: 0.01}
+	lateCard        = sim.Sensors{Samples: true, Period: 100 * ms, InstantWindow: 100 * ms, Lag: 40 * ms, Noise: 0.01}
+	slowCard        = sim.Sensors{Counter: true, Period: 500 * ms, InstantWindow: 500 * ms, Noise: 0.01}
+	lateInstantCard = sim.Sensors{Period: 100 * ms, InstantWindow: 100 * ms, Lag: 20 * ms, Noise: 0.01}
+	oldCard         = sim.Sensors{Period: 20 * ms, AverageWindow: 10 * ms, Noise: 0.01}
 )
 
 // faulty is a simulated card whose driver can misbehave.
@@ -94,69 +97,118 @@ func (f *faulty) Status() power.Status {
 	return status
 }
 
+// rig is a monitor of one card, and a prober of the server on it.
 type rig struct {
 	*faulty
-	monitor *power.Monitor
-	stop    func()
+	monitor  *power.Monitor
+	forecast *power.Forecast
+	stop     func()
+}
+
+func monitor(t *testing.T, options power.Options, log *zap.Logger, drivers ...power.Driver) (*power.Monitor, func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	m := power.NewMonitor(options, log, drivers...)
+	var running sync.WaitGroup
+	running.Go(func() { m.Run(ctx) })
+	stop := func() {
+		cancel()
+		running.Wait()
+	}
+	t.Cleanup(stop)
+	m.AwaitReady(ctx)
+	return m, stop
 }
 
 func start(t *testing.T, card *faulty, options power.Options) rig {
-	ctx, cancel := context.WithCancel(t.Context())
-	r := rig{faulty: card, monitor: power.NewMonitor(options, zap.NewNop(), card)}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		r.monitor.Run(ctx)
-	}()
-	r.stop = func() {
-		cancel()
-		<-done
-	}
-	t.Cleanup(r.stop)
-	r.monitor.AwaitReady(ctx)
+	r := rig{faulty: card, forecast: &power.Forecast{}}
+	r.monitor, r.stop = monitor(t, options, zap.NewNop(), card)
 	return r
 }
 
-func healthy(t *testing.T, sensors sim.Sensors) rig {
-	return start(t, &faulty{GPU: sim.NewGPU(sensors)}, power.Options{FastReads: true})
+func healthy(t *testing.T, sensors sim.Sensors) rig { return shaped(t, sensors, sim.Shape{}) }
+
+func shaped(t *testing.T, sensors sim.Sensors, shape sim.Shape) rig {
+	return start(t, &faulty{GPU: sim.NewShapedGPU(sensors, shape)}, power.Options{FastReads: true})
 }
 
 func (r rig) state() power.Snapshot { return r.monitor.Snapshots()[0] }
 
-const ttft, ttlt = 0.05, 0.68
-
-var truePrefill, trueDecode = sim.PrefillWatts.Over(ttft), sim.DecodeWatts.Over(ttlt - ttft)
-
-// request runs a 50 ms prefill and a 630 ms decode in a window.
-func (r rig) request(
-	t *testing.T, owner power.Owner, method power.Method, patience time.Duration,
-) (measure.Phases, power.Observation) {
-	binding, _ := r.monitor.All()
-	window := binding.Open(t.Context(), owner, method, patience)
-	defer window.Close()
-	window.AwaitQuiet(t.Context())
-	window.Begin()
-	began := time.Now()
-	r.Draw(sim.PrefillWatts)
-	time.Sleep(50 * ms)
-	r.Draw(sim.DecodeWatts)
-	time.Sleep(630 * ms)
-	r.Draw(sim.IdleWatts)
-	window.End()
-	seen := window.Finish(t.Context(), began, time.Now())
-	estimator := measure.ByPhase
-	if method == power.Recipe {
-		estimator = measure.ByRecipe
-	}
-	each := seen.Estimate(estimator, ttft, ttlt)
-	seen.LearnFromIdle(each, ttft, ttlt)
-	return each[0], seen
+// request is how a test's probe departs from a 50 ms prefill and a 630 ms decode that wait for no other.
+type request struct {
+	owner           power.Owner
+	method          power.Method
+	patience        time.Duration
+	prefill, decode time.Duration
+	oneToken        bool
+	// tail has the probe watch the card settle, until the deadline if there is one.
+	tail     bool
+	deadline time.Time
 }
 
-// probe is a request that waits for no other.
-func (r rig) probe(t *testing.T) measure.Phases {
-	phases, _ := r.request(t, 1, power.Phase, 0)
-	return phases
+// outcome is a probe's figures beside the true ones.
+type outcome struct {
+	measure.Phases
+	power.Observation
+	began                   time.Time
+	ttft, ttlt              float64
+	truePrefill, trueDecode measure.Joules
+}
+
+func (o outcome) prefillError() float64 { return off(o.Prefill, o.truePrefill) }
+func (o outcome) requestError() float64 { return off(o.Request, o.truePrefill+o.trueDecode) }
+
+func (r rig) probe(t *testing.T) outcome { return r.send(t, request{}) }
+
+func (r rig) send(t *testing.T, q request) outcome {
+	q.method = cmp.Or(q.method, power.Phase)
+	q.prefill = cmp.Or(q.prefill, 50*ms)
+	if !q.oneToken {
+		q.decode = cmp.Or(q.decode, 630*ms)
+	}
+	binding, _ := r.monitor.All()
+	window := binding.Open(t.Context(), q.owner, q.method, q.patience)
+	defer window.Close()
+	window.AwaitQuiet(t.Context())
+	window.Align(t.Context(), r.forecast)
+	window.Begin()
+	o := outcome{began: time.Now(), ttft: q.prefill.Seconds(), ttlt: (q.prefill + q.decode).Seconds()}
+	o.truePrefill = r.work(sim.PrefillWatts, q.prefill)
+	o.trueDecode = r.work(sim.DecodeWatts, q.decode)
+	r.Draw(sim.IdleWatts)
+	window.End()
+	r.forecast.Observe(q.prefill)
+	if q.method == power.Unmeasured {
+		return o
+	}
+
+	o.Observation = window.Finish(t.Context(), o.began, time.Now())
+	var each []measure.Phases
+	if q.method == power.Recipe {
+		each = o.Estimate(measure.ByRecipe, o.ttft, o.ttlt)
+	} else {
+		each = o.ByPhase(o.ttft, o.ttlt)
+		o.FindIdle(each, measure.Idle)
+	}
+	if q.tail {
+		window.AwaitTail(t.Context(), o.Observation, each, cmp.Or(q.deadline, time.Now().Add(time.Hour)))
+	}
+	o.Phases = each[0]
+	return o
+}
+
+// work returns the true energy.
+func (r rig) work(watts measure.Watts, length time.Duration) measure.Joules {
+	from := time.Now()
+	r.Draw(watts)
+	time.Sleep(length)
+	return r.Joules(from, time.Now())
+}
+
+// warmUp is an unmeasured request, and the wait that a command makes after it.
+func (r rig) warmUp(t *testing.T) {
+	r.send(t, request{method: power.Unmeasured})
+	binding, _ := r.monitor.All()
+	binding.Settle(t.Context())
 }
 
 // off is the relative error of an estimate; NaN, which meets no bar, if it is absent.

@@ -3,6 +3,7 @@ package power
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"time"
@@ -21,30 +22,99 @@ const (
 	testSlack = 0.12
 )
 
-// chooseSensor finds the best sensor that the device has. Source is "" if it has none.
-func (g *GPU) chooseSensor(ctx context.Context) Sensor {
-	sensor := Sensor{Source: g.options.Sensor, CounterVerdict: Untested}
-	if sensor.Source != "" {
-		return sensor
+// findSensors tests what the device offers. It also returns the power seen meanwhile, if any.
+func (g *GPU) findSensors(ctx context.Context) (found sensors, power *measure.Watts) {
+	found.polled.CounterVerdict = Untested
+	switch g.options.Sensor {
+	case Samples:
+		found.sampled.Source = Samples
+		return found, nil
+	case Counter, Instant, Average:
+		found.polled.Source = g.options.Sensor
+		found.lastPolled = true
+		return found, nil
 	}
-	if period := g.testSamples(); period > 0 {
-		sensor.Source = Samples
-		sensor.Period = period
-		return sensor
+	if samples := g.soundSamples(); len(samples) > 0 {
+		found.sampled.Source = Samples
+		period := spacing(samples)
+		newest := samples[len(samples)-1].at
+		if period > 0 && period <= widestSpacing && g.now()-newest <= staleSample {
+			found.sampled.Period = period
+			found.polled = g.reserveSensor()
+			return found, known(meanPower(sampleReadings(samples, period), newest-staleSample, newest))
+		}
+		found.sparseUntil = time.Now().Add(sparseMemory)
 	}
-	offered := []Source{Average}
-	if g.options.FastReads {
-		offered = []Source{Counter, Instant, Average}
+	found.polled, power = g.testPolled(ctx)
+	found.lastPolled = found.polled.Source != ""
+	return found, power
+}
+
+func known(watts measure.Watts) *measure.Watts {
+	if math.IsNaN(float64(watts)) {
+		return nil
 	}
-	polls := g.pollFor(ctx, fastTest, offered)
+	return &watts
+}
+
+// soundSamples returns the driver's samples, unless they are mostly absurd or only repeat a slower sensor.
+func (g *GPU) soundSamples() []timedSample {
+	for range 3 { // a passing NOT_SUPPORTED is ordinary
+		g.drained = time.Time{}
+		samples, err := g.drain()
+		if err != nil || len(samples) == 0 {
+			continue
+		}
+		rejected := len(slices.DeleteFunc(slices.Clone(samples), func(s timedSample) bool { return !s.rejected }))
+		if _, slower := repeated(samples); slower || rejected > len(samples)/2 {
+			return nil
+		}
+		return samples
+	}
+	return nil
+}
+
+// reserveSensor is what to poll should good samples thin out. It spares the card the fast reads of a test
+// that may never be needed, so the counter is checked when it is first used.
+func (g *GPU) reserveSensor() Sensor {
+	answers := func(source Source) bool {
+		if !slices.Contains(g.options.polledSources(), source) {
+			return false
+		}
+		_, err := g.poll(source)
+		if err != nil {
+			_, err = g.poll(source)
+		}
+		return err == nil
+	}
+	sensor := Sensor{CounterVerdict: Untested}
+	switch {
+	case answers(Instant):
+		sensor.Source = Instant
+		if answers(Counter) {
+			sensor.Source = Counter
+			sensor.witness = Instant
+		}
+	case answers(Average):
+		sensor.Source = Average
+	}
+	return sensor
+}
+
+// testPolled finds the best sensor that has to be polled. Source is "" if the device has none.
+func (g *GPU) testPolled(ctx context.Context) (sensor Sensor, power *measure.Watts) {
+	sensor.CounterVerdict = Untested
+	polls := g.pollFor(ctx, fastTest, g.options.polledSources())
 	for _, source := range []Source{Average, Instant} {
 		if len(polls[source]) > 0 {
 			sensor.Source = source
 			sensor.Period, _ = polls[source].period()
+			readings, _ := polls[source].powerReadings(sensor.period())
+			power = known(meanPower(readings, math.Inf(-1), math.Inf(1)))
 		}
 	}
 	if !g.options.FastReads {
-		return sensor
+		return sensor, power
 	}
 	sensor.CounterVerdict = g.testCounter(ctx, polls, &sensor)
 	if sensor.CounterVerdict == Agrees {
@@ -54,27 +124,17 @@ func (g *GPU) chooseSensor(ctx context.Context) Sensor {
 		sensor.Source = Counter
 		sensor.Period, _ = polls[Counter].period()
 	}
-	return sensor
+	return sensor, power
 }
 
-// testSamples returns the spacing of the driver's samples, or 0 if they are missing, absurd, sparse or stale.
-func (g *GPU) testSamples() float64 {
-	for range 3 { // a passing NOT_SUPPORTED is ordinary
-		g.drained = time.Time{}
-		samples, err := g.drain()
-		if err != nil || len(samples) == 0 {
-			continue
+// lacksPower reports whether the device says of every power reading that it has none, and not that one failed.
+func (g *GPU) lacksPower() bool {
+	for _, source := range g.options.polledSources() {
+		if _, err := g.poll(source); !errors.Is(err, ErrUnsupported) {
+			return false
 		}
-		period := spacing(samples)
-		rejected := len(slices.DeleteFunc(slices.Clone(samples), func(s timedSample) bool { return !s.rejected }))
-		_, slower := repeated(samples)
-		stale := g.now()-samples[len(samples)-1].at > 0.2
-		if slower || stale || rejected > len(samples)/2 || period > widestSpacing {
-			return 0
-		}
-		return period
 	}
-	return 0
+	return true
 }
 
 func (g *GPU) pollFor(ctx context.Context, length time.Duration, sources []Source) map[Source]recording {
@@ -99,7 +159,7 @@ func (g *GPU) testCounter(ctx context.Context, polls map[Source]recording, refer
 		return NoCounter
 	}
 	period, _ := counts.period()
-	counted, _ := counts.counterReadings(cmp.Or(period, usualPeriod), g.ceiling())
+	counted, _ := counts.counterReadings(cmp.Or(period, usualPeriod), g.bounds())
 	if reference.Source == "" {
 		if len(counted) == 0 {
 			return Disagrees

@@ -14,10 +14,6 @@ const (
 	usualPeriod = 0.1
 	// slowestPeriod is that of the slowest known cards: so long must pass before no change means none.
 	slowestPeriod = 0.5
-	// Real cards follow a load step some tens of milliseconds late.
-	sampleLag, pollLag = 0.05, 0.03
-	// quarter is the share of its period that an A100's or H100's power reading watches.
-	quarter = 0.25
 	// recipePeriod is how often the paper reads power.
 	recipePeriod = 100 * time.Millisecond
 	drainPeriod  = 250 * time.Millisecond
@@ -25,7 +21,7 @@ const (
 	counterSlack = 1.0 / 3
 )
 
-// Sensor is the choice made for one device, and what has been learned of it.
+// Sensor is a source of one device, and what has been learned of it.
 type Sensor struct {
 	Source Source
 	// Period is how often it updates, in seconds; 0 until that has been seen.
@@ -37,8 +33,6 @@ type Sensor struct {
 	witness Source
 	// disagreements counts the windows in a row in which the counter failed that check.
 	disagreements int
-	// coverageVotes is how many more falling edges spoke for full coverage than against.
-	coverageVotes int
 }
 
 // Verdict is the self-test's finding about an energy counter.
@@ -73,105 +67,59 @@ func (s *Sensor) learn(r recording) {
 }
 
 func (s *Sensor) pollEvery() time.Duration {
-	if s.Source == Samples {
-		return drainPeriod
-	}
 	return min(max(duration(s.period()/25), 2*time.Millisecond), 5*time.Millisecond)
 }
 
-// response says how long power goes on showing in the source's readings, and how much of each period they miss.
-func (s *Sensor) response(source Source, info *Info) (lag, blind float64) {
-	period := s.period()
+// reviewSamples learns how often the samples come, or how often they change if they repeat a slower sensor.
+func (s *Sensor) reviewSamples(t *tape) {
+	if folded, is := repeated(t.samples); is {
+		s.Period, _ = folded.period()
+	} else if spacing := spacing(t.samples); spacing > 0 {
+		s.Period = spacing
+	}
+}
+
+// reviewPolls learns from the tape, and returns the source to trust in it.
+func (s *Sensor) reviewPolls(t *tape, bounds bounds) Source {
+	s.learn(t.polls[s.Source])
+	if s.Source != Counter || s.witness == "" {
+		return s.Source
+	}
+	if !s.counterHolds(s.timeline(t, Counter, bounds).Readings, s.timeline(t, s.witness, bounds).Readings) {
+		return s.witness
+	}
+	return Counter
+}
+
+// timeline makes readings of the tape, on the GPU's clock.
+func (s *Sensor) timeline(t *tape, source Source, bounds bounds) measure.Timeline {
+	line := measure.Timeline{Source: string(source), Ceiling: bounds.ceiling}
+	polls := t.polls[source]
 	switch {
 	case source == Samples:
-		return sampleLag, period / 2 // what a sample averages over is not documented
-	case source == Counter:
-		return pollLag, 0
-	case source == Average && info.Averaging == nil && period > usualPeriod/2:
-		return 1, quarter // so slow a reading may be a one-second average
-	case source == Average && info.Averaging != nil && *info.Averaging > 0:
-		// Such an average is no clean boxcar, so a part of it counts as unwatched.
-		return info.Averaging.Seconds(), quarter * info.Averaging.Seconds()
-	case info.Coverage > 0:
-		return pollLag, period * (1 - info.Coverage)
-	case period <= usualPeriod/2:
-		return pollLag, period / 2
-	case s.coverageVotes < 0:
-		return pollLag, period * (1 - quarter)
-	default:
-		return pollLag, 0
-	}
-}
-
-// guards is the quiet time that a measurement needs before a request, and after it.
-func (s *Sensor) guards(info *Info) (lead, tail time.Duration) {
-	lag, _ := s.response(s.Source, info)
-	longest := cmp.Or(s.Period, slowestPeriod)
-	return duration(lag + max(2.3*s.period(), 0.1)), duration(lag + 1.2*longest + 0.01)
-}
-
-// tape is all that a GPU's worker read for one window.
-type tape struct {
-	samples   []timedSample
-	polls     map[Source]recording
-	throttled bool
-}
-
-// timeline makes readings of the tape, on the GPU's clock, and learns from it.
-func (s *Sensor) timeline(t *tape, info *Info, ceiling measure.Watts) measure.Timeline {
-	line := measure.Timeline{Ceiling: ceiling}
-	source := s.Source
-	switch source {
-	case Samples:
-		if folded, is := repeated(t.samples); is {
-			period, _ := folded.period()
-			line.Readings, line.Jitter = folded.powerReadings(period)
-			line.Source = string(source)
-			line.Lag = sampleLag
-			line.Blind = period * (1 - quarter)
-			s.Period = period
-			return line
-		}
-		if spacing := spacing(t.samples); spacing > 0 {
-			s.Period = spacing
-		}
 		line.Readings = sampleReadings(t.samples, s.period())
-	case Counter:
-		s.learn(t.polls[Counter])
-		line.Readings, line.Jitter = t.polls[Counter].counterReadings(s.period(), ceiling)
-		if s.witness == "" {
-			break
+		if folded, is := repeated(t.samples); is {
+			line.Readings, line.Jitter = folded.powerReadings(s.period())
 		}
-		witnessed, jitter := t.polls[s.witness].powerReadings(s.period())
-		if !s.counterHolds(line.Readings, witnessed) {
-			source = s.witness
-			line.Readings = witnessed
-			line.Jitter = jitter
-		}
+	case s.Period == 0 && len(polls) > 1: // the value changed, and what time it stands for is not known
+	case source == Counter:
+		line.Readings, line.Jitter = polls.counterReadings(s.period(), bounds)
 	default:
-		s.learn(t.polls[source])
-		line.Readings, line.Jitter = t.polls[source].powerReadings(s.period())
+		line.Readings, line.Jitter = polls.powerReadings(s.period())
 	}
-	if s.Period == 0 && len(t.polls[source]) > 1 {
-		line.Readings = nil // the value changed, and what time it stands for is not known
-	}
-	line.Source = string(source)
-	line.Lag, line.Blind = s.response(source, info)
 	return line
 }
 
-// counterHolds checks the counter in every window, since one that is stuck
-// at a steady rate passes a self-test made at that power. Three misses in a row retire it.
+// counterHolds checks the counter in every window, since one that is stuck at a steady rate passes a self-test
+// made at that power. Three misses in a row retire it.
 func (s *Sensor) counterHolds(counted, witnessed []measure.Reading) bool {
 	if len(witnessed) == 0 {
 		return true
 	}
-	if len(counted) > 0 && !slices.ContainsFunc(counted, func(r measure.Reading) bool { return r.Rejected }) {
-		from, to := counted[0].Start, counted[len(counted)-1].End
-		if math.Abs(float64(meanPower(counted, from, to)/meanPower(witnessed, from, to))-1) <= counterSlack {
-			s.disagreements = 0
-			return true
-		}
+	if s.agree(counted, witnessed) {
+		s.CounterVerdict = Agrees
+		s.disagreements = 0
+		return true
 	}
 	s.disagreements++
 	if s.disagreements == 3 {
@@ -179,6 +127,22 @@ func (s *Sensor) counterHolds(counted, witnessed []measure.Reading) bool {
 		s.CounterVerdict = Disagrees
 	}
 	return false
+}
+
+func (s *Sensor) agree(counted, witnessed []measure.Reading) bool {
+	if len(counted) == 0 || slices.ContainsFunc(counted, func(r measure.Reading) bool { return r.Rejected }) {
+		return false
+	}
+	from, to := counted[0].Start, counted[len(counted)-1].End
+	reference := meanPower(witnessed, from, to)
+	apart := measure.Watts(math.Abs(float64(meanPower(counted, from, to) - reference)))
+	if s.CounterVerdict == Untested { // this window is its self-test
+		return apart <= testSlack*reference
+	}
+	// A witness that watches part of the time may miss a short burst, or take it for a long one.
+	byPower := func(a, b measure.Reading) int { return cmp.Compare(a.Watts, b.Watts) }
+	burst := (slices.MaxFunc(counted, byPower).Watts - slices.MinFunc(counted, byPower).Watts).Over(s.period())
+	return apart <= counterSlack*reference || apart.Over(to-from) <= 2*burst
 }
 
 // meanPower is NaN if no accepted reading touches the interval.

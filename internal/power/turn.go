@@ -2,11 +2,14 @@ package power
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
+
+	"elanad/internal/measure"
 )
 
-// remembered is longer than any sensor goes on showing a request.
+// remembered is longer than settleTime, and than any sensor goes on showing a request.
 const remembered = 3 * time.Second
 
 // turn lets the probes on one GPU go one at a time, and remembers when each had a request on it.
@@ -38,13 +41,26 @@ func (g *GPU) take(ctx context.Context, w *Window) {
 	}
 }
 
-func (g *GPU) leave(w *Window) {
+func (g *GPU) join(w *Window) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.turn.windows = append(g.turn.windows, w)
+}
+
+// release lets the next probe have the GPU.
+func (g *GPU) release(w *Window) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.turn.holder == w {
 		g.turn.holder = nil
 		close(g.turn.freed)
 	}
+}
+
+func (g *GPU) leave(w *Window) {
+	g.release(w)
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	oldest := time.Now()
 	for _, other := range g.turn.windows {
 		if !other.closed.Load() && other.opened.Before(oldest) {
@@ -70,4 +86,36 @@ func (g *GPU) othersLoad(w *Window) (spans []span) {
 		}
 	}
 	return spans
+}
+
+// surroundings is what other windows did on a GPU around a request, in seconds from its start.
+type surroundings struct {
+	quietFrom, quietUntil float64
+	overlapped            bool
+	// rested says that the window opened at least settleTime after the request before.
+	rested bool
+}
+
+func (g *GPU) surroundings(w *Window, origin, last time.Time) surroundings {
+	s := surroundings{quietFrom: w.opened.Sub(origin).Seconds(), quietUntil: math.Inf(1), rested: true}
+	for _, other := range g.othersLoad(w) {
+		switch {
+		case !other.end.IsZero() && other.end.Before(origin):
+			s.quietFrom = max(s.quietFrom, other.end.Sub(origin).Seconds())
+			s.rested = s.rested && w.opened.Sub(other.end) >= settleTime
+		case other.start.After(last):
+			s.quietUntil = min(s.quietUntil, other.start.Sub(origin).Seconds())
+		default:
+			s.overlapped = true
+		}
+	}
+	return s
+}
+
+// confine keeps other requests out of the timeline, and reports whether one has started since.
+func (s surroundings) confine(line *measure.Timeline) (interrupted bool) {
+	line.QuietFrom = s.quietFrom
+	spoiled := func(r measure.Reading) bool { return r.End+line.Blur > s.quietUntil }
+	line.Readings = slices.DeleteFunc(line.Readings, spoiled)
+	return !math.IsInf(s.quietUntil, 1)
 }

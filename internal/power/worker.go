@@ -8,7 +8,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"elanad/internal/measure"
 	"elanad/internal/wait"
 )
 
@@ -21,11 +20,12 @@ const (
 	lostAfter = 3
 )
 
-var errImplausible = errors.New("implausible reading")
+var errPowerAppeared = errors.New("a device that had no power reading gives one")
 
 // run keeps the device open and read until the context ends.
 func (g *GPU) run(ctx context.Context) {
 	tried := sync.OnceFunc(func() { close(g.ready) })
+	defer tried() // the context may have ended before the first try
 	reported := false
 	for ctx.Err() == nil {
 		err := g.open(ctx)
@@ -34,6 +34,9 @@ func (g *GPU) run(ctx context.Context) {
 			g.logSensor()
 			reported = false
 			err = g.sample(ctx)
+		}
+		if errors.Is(err, errPowerAppeared) {
+			continue
 		}
 		if ctx.Err() != nil {
 			return
@@ -57,6 +60,10 @@ func (g *GPU) run(ctx context.Context) {
 func (g *GPU) logSensor() {
 	s := g.Snapshot()
 	log := g.log.With(zap.String("gpu_uuid", s.UUID))
+	if s.Powerless {
+		log.Info("this GPU gives no power reading, as is usual on a vGPU or a Jetson", zap.String("model", s.Model))
+		return
+	}
 	log.Info("reading power", zap.String("model", s.Model), zap.String("sensor", string(s.Sensor.Source)))
 	if s.Sensor.CounterVerdict == Lossy {
 		log.Warn("fast reads make this card's energy counter lose energy, for other programs too; " +
@@ -83,18 +90,23 @@ func (g *GPU) open(ctx context.Context) error {
 		g.forbidden = false
 	})
 	g.readStatus()
-	sensor := g.Snapshot().Sensor
-	if sensor.Source == "" { // a card that comes back is not tested again
-		sensor = g.chooseSensor(ctx)
-		if sensor.Source == "" {
-			return errors.New("it gives no power reading")
+	if g.currentSensors().none() { // a card that comes back is not tested again
+		found, power := g.findSensors(ctx)
+		powerless := found.none() && g.lacksPower()
+		if found.none() && !powerless {
+			return errors.New("its power readings fail, or cannot be true")
 		}
-		g.update(func() { g.state.Sensor = sensor })
+		g.update(func() {
+			g.sensors = found
+			g.state.Powerless = powerless
+			g.rest.initial = power
+		})
 	}
+	g.update(func() { g.rest.steadySince = g.now() })
 	g.meter = meter{}
 	g.drained = time.Now().Round(0)
 	for range 3 {
-		err = g.readAtRest(sensor.Source)
+		err = g.readAtRest()
 		if err == nil {
 			g.update(func() {
 				g.state.Readable = true
@@ -106,6 +118,13 @@ func (g *GPU) open(ctx context.Context) error {
 	return err
 }
 
+// currentSensors is a copy, for the worker to act on outside the lock.
+func (g *GPU) currentSensors() *sensors {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return new(g.sensors)
+}
+
 // sample reads the device, fast while a window is open, until it is lost.
 func (g *GPU) sample(ctx context.Context) error {
 	timer := time.NewTimer(restPeriod)
@@ -113,10 +132,8 @@ func (g *GPU) sample(ctx context.Context) error {
 	var nextRest, nextRecipe time.Time
 	failures := 0
 	for {
-		var sensor Sensor
 		var flushes []chan struct{}
 		g.update(func() {
-			sensor = g.state.Sensor
 			flushes = g.flushes
 			g.flushes = nil
 		})
@@ -125,21 +142,27 @@ func (g *GPU) sample(ctx context.Context) error {
 		if !now.Before(nextRest) {
 			// All workers rest on one beat, so that the process wakes once for them all.
 			nextRest = now.Add(restPeriod - now.Sub(g.epoch)%restPeriod)
-			err := g.readAtRest(sensor.Source)
+			err := g.readAtRest()
 			failures++
 			if err == nil {
 				failures = 0
 			}
-			if failures == lostAfter {
+			if failures == lostAfter || errors.Is(err, errPowerAppeared) {
 				release(flushes)
 				return err
 			}
 		}
 		pause := nextRest.Sub(now)
 		if g.recordingFor(Phase) {
-			g.readFast(&sensor)
-			pause = min(pause, sensor.pollEvery())
+			pause = min(pause, g.readFast(len(flushes) > 0))
 			statusEvery = statusInWindow
+		}
+		if g.recordingFor(raw) {
+			g.readRaw()
+			pause = min(pause, testPoll)
+			if len(flushes) > 0 {
+				_ = g.readSamples() // a failure is counted, and only shortens the trace
+			}
 		}
 		if g.recordingFor(Recipe) {
 			if !now.Before(nextRecipe) {
@@ -161,164 +184,4 @@ func (g *GPU) sample(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
-}
-
-// polled is one value of a sensor, and when the call for it began and ended.
-type polled struct{ value, began, ended float64 }
-
-func (p polled) addTo(r recording) recording {
-	r.add(p.value, p.began, p.ended)
-	return r
-}
-
-// poll reads any source but the samples. It fails on a value that cannot be true.
-func (g *GPU) poll(source Source) (polled, error) {
-	p := polled{began: g.now()}
-	var err error
-	var watts measure.Watts
-	believable := false
-	switch source {
-	case Counter:
-		var joules measure.Joules
-		joules, err = g.device.Energy()
-		p.value = float64(joules)
-		believable = joules > 0
-	case Instant:
-		watts, err = g.device.Instant()
-	default:
-		watts, err = g.device.Average()
-	}
-	p.ended = g.now()
-	if source != Counter {
-		p.value = float64(watts)
-		believable = plausible(watts, g.ceiling())
-	}
-	if err == nil && !believable {
-		err = errImplausible
-	}
-	g.count(err)
-	return p, err
-}
-
-// count notes a failed read. A sensor that the device lacks is no failure.
-func (g *GPU) count(err error) {
-	if errors.Is(err, errImplausible) {
-		g.update(func() { g.state.Rejected++ })
-	} else if err != nil && !errors.Is(err, ErrUnsupported) {
-		g.update(func() { g.state.ReadErrors++ })
-	}
-}
-
-// drain fetches the driver's new samples and puts them on the GPU's clock.
-func (g *GPU) drain() ([]timedSample, error) {
-	now := time.Now()
-	wall := now.Round(0)
-	if !g.drainAt.IsZero() && (wall.Sub(g.drainAt.Round(0))-now.Sub(g.drainAt)).Abs() > 5*time.Millisecond {
-		g.drained = wall // the clock was set, so the stamps of waiting samples are on an unknown scale
-	}
-	g.drainAt = now
-	raw, err := g.device.Samples(g.drained)
-	g.count(err)
-	samples := make([]timedSample, 0, len(raw))
-	ceiling := g.ceiling()
-	for _, s := range raw {
-		if !s.At.After(g.drained) || s.At.Sub(wall) > time.Second {
-			continue
-		}
-		g.drained = s.At
-		sample := timedSample{(now.Sub(g.epoch) + s.At.Sub(wall)).Seconds(), s.Watts, !plausible(s.Watts, ceiling)}
-		samples = append(samples, sample)
-		if sample.rejected {
-			g.count(errImplausible)
-		}
-	}
-	return samples, err
-}
-
-func (g *GPU) readSamples() error {
-	samples, err := g.drain()
-	g.record(Phase, func(t *tape) {
-		room := maxRuns - len(t.samples)
-		t.samples = append(t.samples, samples[:min(len(samples), room)]...)
-	})
-	for _, s := range samples {
-		if !s.rejected {
-			g.meter.addPower(s.at, s.watts)
-		}
-	}
-	return err
-}
-
-func (g *GPU) readFast(sensor *Sensor) {
-	if sensor.Source == Samples {
-		if g.readSamples() != nil {
-			_ = g.readSamples() // the window's last read must not fall to a passing error
-		}
-		return
-	}
-	for _, source := range []Source{sensor.Source, sensor.witness} {
-		if source == "" {
-			continue
-		}
-		if p, err := g.poll(source); err == nil {
-			g.record(Phase, func(t *tape) { t.polls[source] = p.addTo(t.polls[source]) })
-		}
-	}
-}
-
-func (g *GPU) readForRecipe() {
-	p, err := g.poll(Average)
-	g.record(Recipe, func(t *tape) {
-		if len(t.samples) < maxRuns {
-			t.samples = append(t.samples, timedSample{p.ended, measure.Watts(p.value), err != nil})
-		}
-	})
-}
-
-// readAtRest keeps the power gauge and the energy total current. It fails if the device gives nothing.
-func (g *GPU) readAtRest(source Source) (err error) {
-	var p polled
-	switch source {
-	case Samples:
-		err = g.readSamples()
-	case Counter:
-		p, err = g.poll(Counter)
-		if err == nil {
-			g.meter.addCount(p.ended, measure.Joules(p.value), g.ceiling())
-		}
-	default:
-		// The average is preferred here: it watches the whole second, and reading it disturbs nothing.
-		p, err = g.poll(Average)
-		if errors.Is(err, ErrUnsupported) && source == Instant {
-			p, err = g.poll(Instant)
-		}
-		if err == nil {
-			g.meter.addPower(p.ended, measure.Watts(p.value))
-		}
-	}
-	watts, gained := g.meter.take()
-	g.update(func() {
-		g.state.Watts = watts
-		if gained > 0 {
-			if g.state.Joules != nil {
-				gained += *g.state.Joules
-			}
-			g.state.Joules = &gained
-		}
-	})
-	return err
-}
-
-func (g *GPU) readStatus() {
-	status := g.device.Status()
-	g.statusAt = time.Now()
-	g.update(func() {
-		if status.PowerLimit == nil {
-			status.PowerLimit = g.state.PowerLimit // a passing error must not lift the ceiling
-		}
-		g.state.Status = status
-		for t := range g.tapes {
-			t.throttled = t.throttled || status.Throttled != nil && len(*status.Throttled) > 0
-		}
-	})
 }

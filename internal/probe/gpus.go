@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"elanad/internal/measure"
 	"elanad/internal/power"
@@ -29,6 +30,8 @@ type gpuBinder struct {
 	monitor *power.Monitor
 	// local says that the server is on this host.
 	local atomic.Bool
+	// firstToken lets a send be timed to the sensor's ticks.
+	firstToken power.Forecast
 
 	mu      sync.Mutex
 	serving serving
@@ -49,8 +52,12 @@ func (g *gpuBinder) bind(ctx context.Context) (power.Binding, error) {
 		return g.monitor.Named(ids)
 	}
 	all, err := g.monitor.All()
+	expected := choice.Mode == AllGPUs || g.local.Load()
+	if expected {
+		g.monitor.LogIfNone()
+	}
 	switch {
-	case choice.Mode == AllGPUs:
+	case choice.Mode == AllGPUs, expected && errors.Is(err, power.ErrNoPower):
 		return all, err
 	case len(all.GPUs) == 0:
 		return power.Binding{}, nil
@@ -114,18 +121,40 @@ func (g *gpuBinder) confirm(load measure.Load, phases measure.Phases, power []me
 		responded = responded || !flat
 		low = low && mean < power[i].Ceiling/8 // a quarter of the power limit
 	}
-	if phases.Idle != nil {
-		responded = phases.Request.Joules > leastRise*phases.Idle.Over(ttlt)
+	if phases.Before != nil {
+		responded = phases.Request.Joules > leastRise*phases.Before.Over(ttlt)
 	}
 	switch {
 	case load == measure.Busy: // a busy card may be flat at its limit, but not at a fraction of it
 		return g.serving == isServing || g.serving == undecided && (responded || !low)
 	case responded:
 		g.serving = isServing
-	case g.serving == undecided || load == measure.Idle && phases.Idle != nil:
+	case g.serving == undecided || load == measure.Idle && phases.Before != nil:
 		g.serving = notServing
 	}
 	return g.serving == isServing
+}
+
+// ExpectsGPUs reports whether the target may run on this host's GPUs, which a hosted API does not.
+func (t *Target) ExpectsGPUs(ctx context.Context) bool {
+	return t.GPUs.Mode != NoGPUs && (t.GPUs.Mode != AutoGPUs || onThisHost(ctx, t))
+}
+
+// RecordPower starts a trace of the bound GPUs' sensors. It returns nil if none is bound.
+func (p *Prober) RecordPower(ctx context.Context) *power.Recorder {
+	gpus := p.current().gpus
+	binding, _ := gpus.bind(ctx)
+	if len(binding.GPUs) == 0 || gpus.ruledOut() {
+		return nil
+	}
+	return binding.Record()
+}
+
+// expect learns how long the first token takes, given how long the request took to go out.
+func (g *gpuBinder) expect(r *measure.Record, beforeSend time.Duration) {
+	if r.Timed() {
+		g.firstToken.Observe(beforeSend + r.Trace.Chunks[0].At)
+	}
 }
 
 func onThisHost(ctx context.Context, target *Target) bool {

@@ -57,11 +57,18 @@ type Plan struct {
 	WarmUps int
 	// Patience bounds each wait for GPUs that another probe is using.
 	Patience time.Duration
+	// Settle lets the GPUs come to rest after a warm-up, which takes a few seconds.
+	Settle bool
+	// TailWithin is how long after its start a probe stops waiting for the GPUs to settle, as when the next is due.
+	TailWithin time.Duration
 	// OnIdentified, if set, hears what answers.
 	OnIdentified func(Identity)
 	// OnWarmedUp, if set, hears how a warm-up ended, and says whether to go on. Otherwise only a success goes on.
 	OnWarmedUp func(last *measure.Record) (proceed bool)
 }
+
+// Unhurried is the TailWithin of a probe that no other follows.
+const Unhurried = 24 * time.Hour
 
 // Prepare identifies the server, and warms it up if it is new. It returns the step that it came to,
 // and for any but Measuring, the record that stopped it there.
@@ -93,13 +100,14 @@ func (p *Prober) Probe(ctx context.Context, plan Plan) (*measure.Record, Step) {
 	if record, step := p.Prepare(ctx, plan); step != Measuring {
 		return record, step
 	}
+	tailBy := time.Now().Add(plan.TailWithin)
 	s := p.current()
 	job := s.jobs.exact(ctx, p.source)
 	unloaded := !s.failing.Load() && identifier{p.caller}.modelUnloaded(ctx, p.Identity())
 	session := p.Open(ctx, plan.Patience)
 	defer session.Close()
 	record := p.timer.send(ctx, job, false)
-	session.finishOne(ctx, record)
+	session.finishOne(ctx, record, tailBy)
 	record.NoteIf(unloaded, measure.ModelLoaded)
 	return record, Measuring
 }
@@ -132,9 +140,14 @@ func (p *Prober) warmUp(ctx context.Context, plan Plan) *measure.Record {
 	s := p.current()
 	binding, _ := s.gpus.bind(ctx)
 	window := binding.Open(ctx, p.id, power.Unmeasured, plan.Patience)
-	defer window.Close()
 	window.Begin()
-	return warmUp{timer: p.timer, server: s, source: p.source}.run(ctx, plan.WarmUps)
+	last := warmUp{timer: p.timer, server: s, source: p.source}.run(ctx, plan.WarmUps)
+	window.Close()
+	s.gpus.expect(last, last.Setup.Connect)
+	if plan.Settle && last.Outcome == measure.OK && p.target.Method == power.Phase {
+		binding.Settle(ctx)
+	}
+	return last
 }
 
 func (p *Prober) current() *server {

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"elanad/internal/measure"
@@ -14,22 +15,32 @@ type Session struct {
 	prober  *Prober
 	server  *server
 	binding power.Binding
-	// unbound says that GPUs were asked for and not found.
-	unbound bool
+	// unbound says why GPUs that were asked for are not bound.
+	unbound measure.Absence
+	began   time.Time
 	window  *power.Window
 	before  *measure.Activity
 }
 
-// Open takes a turn on the GPUs, reads the server's load, and waits until the sensors have shown idle power.
+// Open takes a turn on the GPUs, reads the server's load, and waits until the sensors have shown the power
+// at rest. On a slow sensor it then waits for up to one period more, whatever the server does.
 func (p *Prober) Open(ctx context.Context, patience time.Duration) *Session {
 	s := &Session{prober: p, server: p.current()}
 	binding, err := s.server.gpus.bind(ctx)
 	s.binding = binding
-	s.unbound = err != nil && p.target.GPUs.Mode != AutoGPUs
+	switch {
+	case err == nil || p.target.GPUs.Mode == AutoGPUs:
+	case errors.Is(err, power.ErrNoPower):
+		s.unbound = measure.NoPowerReading
+	default:
+		s.unbound = measure.GPUUnreadable
+	}
 	s.window = binding.Open(ctx, p.id, p.target.Method, patience)
 	s.before = s.server.load.read(ctx)
 	s.window.AwaitQuiet(ctx)
+	s.window.Align(ctx, &s.server.gpus.firstToken)
 	s.window.Begin()
+	s.began = time.Now()
 	return s
 }
 
@@ -51,6 +62,8 @@ type Span struct {
 	TTFT, TTLT float64
 	// Loaded says that requests also ran outside it, so that only the card's mean power can be told.
 	Loaded bool
+	// TailBy, if set, asks for the energy after it, and is when to stop waiting for the GPUs to settle.
+	TailBy time.Time
 }
 
 // Conditions is the state of the server and of its GPUs during a session.
@@ -79,22 +92,23 @@ func (s *Session) Finish(ctx context.Context, span Span, usage measure.Usage) Co
 	case s.binding.Shared && load == measure.Idle:
 		c.Load = measure.UnknownLoad
 	}
-	if s.unbound {
-		c.Energy.Absent = measure.GPUUnreadable
+	if s.unbound != "" {
+		c.Energy.Absent = s.unbound
 	} else if measured {
-		s.estimate(&c, observed, span)
+		s.estimate(ctx, &c, observed, span)
 	}
 	c.Served = s.served(load, after)
 	return c
 }
 
 // finishOne is Finish for a session of one request, whose record it completes.
-func (s *Session) finishOne(ctx context.Context, r *measure.Record) {
+func (s *Session) finishOne(ctx context.Context, r *measure.Record, tailBy time.Time) {
+	s.server.gpus.expect(r, r.Started.Sub(s.began))
 	var usage measure.Usage
 	usage.Add(r)
 	var span Span
 	if r.Outcome == measure.OK {
-		span = Span{Start: r.Started, TTFT: *r.TTFT, TTLT: *r.TTLT}
+		span = Span{Start: r.Started, TTFT: *r.TTFT, TTLT: *r.TTLT, TailBy: tailBy}
 	}
 	c := s.Finish(ctx, span, usage)
 	r.Load = c.Load
@@ -112,24 +126,29 @@ func (s *Session) finishOne(ctx context.Context, r *measure.Record) {
 	r.NoteIf(c.GPU.Throttled, measure.GPUThrottled)
 }
 
-func (s *Session) estimate(c *Conditions, observed power.Observation, span Span) {
-	estimator := measure.ByPhase
+func (s *Session) estimate(ctx context.Context, c *Conditions, observed power.Observation, span Span) {
+	var each []measure.Phases
+	alone := false
 	switch {
 	case s.prober.target.Method == power.Recipe:
-		estimator = measure.ByRecipe
+		each = observed.Estimate(measure.ByRecipe, span.TTFT, span.TTLT)
 	case c.Load == measure.Busy || span.Loaded:
-		estimator = measure.WholeCard
+		each = observed.Estimate(measure.WholeCard, span.TTFT, span.TTLT)
+	default:
+		each = observed.ByPhase(span.TTFT, span.TTLT)
+		alone = true
 	}
-	each := observed.Estimate(estimator, span.TTFT, span.TTLT)
-	sum := measure.SumPhases(each)
-	if !s.server.gpus.confirm(c.Load, sum, observed.Timelines, span.TTLT) {
+	if !s.server.gpus.confirm(c.Load, measure.SumPhases(each), observed.Timelines, span.TTLT) {
 		c.Energy.Absent = measure.GPUNotServing
 		return
 	}
-	if c.Load == measure.Idle {
-		observed.LearnFromIdle(each, span.TTFT, span.TTLT)
+	if alone {
+		observed.FindIdle(each, c.Load)
 	}
-	c.Energy = sum
+	if alone && !span.TailBy.IsZero() {
+		s.window.AwaitTail(ctx, observed, each, span.TailBy)
+	}
+	c.Energy = measure.SumPhases(each)
 	c.GPU = measure.GPUState{
 		Count:     len(s.binding.GPUs),
 		Model:     s.binding.Model(),

@@ -66,12 +66,20 @@ func (t *ProbeTable) Add(r *measure.Record) error {
 	}
 	cell := func(f *measure.Figure) string { return figureCell(f, f.Of(r)) }
 	err := t.row(string(r.Outcome), string(r.Load), count(r.PromptTokens), count(r.OutputTokens), cell)
-	for _, remark := range slices.Concat([]string{r.Error}, r.Remarks()) {
+	for _, remark := range slices.Concat([]string{r.Error, tailLine(r)}, r.Remarks()) {
 		if remark != "" && err == nil {
 			_, err = fmt.Fprintln(t.Out, "  "+remark)
 		}
 	}
 	return err
+}
+
+// tailLine stands under the row, since one more column would not fit.
+func tailLine(r *measure.Record) string {
+	if r.TailJoules == nil || r.IdleWatts == nil {
+		return ""
+	}
+	return fmt.Sprintf("J/tail: %v more, until the GPU was back at %v", *r.TailJoules, *r.IdleWatts)
 }
 
 // Close prints the median of each figure, if several probes succeeded.

@@ -2,6 +2,7 @@
 package sim
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -20,6 +21,7 @@ const (
 
 const (
 	samplePeriod = 20 * time.Millisecond
+	rampStep     = 10 * time.Millisecond
 	samplesKept  = 120
 	history      = 10 * time.Second
 )
@@ -49,39 +51,106 @@ type step struct {
 	joules measure.Joules
 }
 
+// Shape is how a card's power departs from what its work asks for. The zero Shape follows the work at once.
+type Shape struct {
+	// From rest, power starts at the share RampFrom of what is asked for, and climbs to all of it during Ramp.
+	Ramp     time.Duration
+	RampFrom float64
+	// After the work it draws TailWatts for the time Tail.
+	Tail      time.Duration
+	TailWatts measure.Watts
+	// SleepWatts, if set, takes the place of idle power. A sleeping card keeps one sample a second.
+	SleepWatts measure.Watts
+}
+
+// The shapes that real cards are known to have.
+var (
+	// Lingering ramps up, and stays awake for a while after its work.
+	Lingering = Shape{Ramp: 150 * time.Millisecond, RampFrom: 0.7, Tail: 1800 * time.Millisecond, TailWatts: 130}
+	// Sleeping does so too, but wakes slowly from a deep rest.
+	Sleeping = Shape{
+		Ramp: 300 * time.Millisecond, RampFrom: 0.3, Tail: 1800 * time.Millisecond, TailWatts: 160, SleepWatts: 20,
+	}
+)
+
+// RestWatts is the power of a card that has settled.
+func (s Shape) RestWatts() measure.Watts { return cmp.Or(s.SleepWatts, IdleWatts) }
+
 // GPU shows a true power curve through imperfect sensors. It is both a power.Driver and its one device.
 type GPU struct {
 	sensors Sensors
-	mu      sync.Mutex
-	steps   []step
+	shape   Shape
+
+	mu    sync.Mutex
+	asked measure.Watts
+	// woke is when the present ramp began.
+	woke time.Time
+	// steps may reach into the future, as far as the ramp or the tail is planned.
+	steps []step
 }
 
-// NewGPU returns an idle card.
-func NewGPU(sensors Sensors) *GPU {
-	return &GPU{sensors: sensors, steps: []step{{at: time.Now().Add(-history), watts: IdleWatts}}}
+// NewGPU returns an idle card whose power follows its work at once.
+func NewGPU(sensors Sensors) *GPU { return NewShapedGPU(sensors, Shape{}) }
+
+// NewShapedGPU returns a card at rest.
+func NewShapedGPU(sensors Sensors, shape Shape) *GPU {
+	first := step{at: time.Now().Add(-history), watts: shape.RestWatts()}
+	return &GPU{sensors: sensors, shape: shape, asked: IdleWatts, steps: []step{first}}
 }
 
-// Draw sets the true power from now on.
+// Draw sets the power that the work asks for from now on. IdleWatts means no work.
 func (g *GPU) Draw(watts measure.Watts) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	now := time.Now()
-	last := g.steps[len(g.steps)-1]
-	if watts == last.watts {
+	if watts == g.asked {
 		return
 	}
-	g.steps = append(g.steps, step{now, watts, last.joules + last.watts.Over(now.Sub(last.at).Seconds())})
-	for now.Sub(g.steps[1].at) > history {
+	now := time.Now()
+	if g.steps[len(g.steps)-1].at.Compare(now) <= 0 && g.asked == IdleWatts { // the tail is over
+		g.woke = now
+	}
+	g.asked = watts
+	g.steps = slices.DeleteFunc(g.steps, func(s step) bool { return s.at.After(now) })
+	for len(g.steps) > 1 && now.Sub(g.steps[1].at) > history {
 		g.steps = g.steps[1:]
 	}
+	if watts == IdleWatts {
+		g.plan(now, g.shape.TailWatts)
+		g.plan(now.Add(g.shape.Tail), g.shape.RestWatts())
+		return
+	}
+	at := now
+	for ; at.Sub(g.woke) < g.shape.Ramp; at = at.Add(rampStep) {
+		progress := float64(at.Sub(g.woke)) / float64(g.shape.Ramp)
+		g.plan(at, watts*measure.Watts(g.shape.RampFrom+(1-g.shape.RampFrom)*progress))
+	}
+	g.plan(at, watts)
 }
 
-func (g *GPU) joulesAt(t time.Time) measure.Joules {
+func (g *GPU) plan(at time.Time, watts measure.Watts) {
+	last := g.steps[len(g.steps)-1]
+	g.steps = append(g.steps, step{at, watts, last.joules + last.watts.Over(at.Sub(last.at).Seconds())})
+}
+
+// Joules is the true energy between two times of the last few seconds.
+func (g *GPU) Joules(from, to time.Time) measure.Joules { return g.joulesAt(to) - g.joulesAt(from) }
+
+func (g *GPU) stepAt(t time.Time) step {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	after, _ := slices.BinarySearchFunc(g.steps, t, func(s step, t time.Time) int { return s.at.Compare(t) })
-	s := g.steps[max(0, after-1)]
+	return g.steps[max(0, after-1)]
+}
+
+func (g *GPU) joulesAt(t time.Time) measure.Joules {
+	s := g.stepAt(t)
 	return s.joules + s.watts.Over(t.Sub(s.at).Seconds())
+}
+
+// sampledAt reports whether the driver keeps the sample of that time.
+func (g *GPU) sampledAt(t time.Time) bool {
+	asleep := g.shape.SleepWatts > 0 && g.stepAt(t).watts == g.shape.SleepWatts
+	return !asleep || t.Truncate(time.Second).Equal(t)
 }
 
 func (g *GPU) reading(end time.Time, window time.Duration) (measure.Watts, error) {
@@ -91,7 +160,7 @@ func (g *GPU) reading(end time.Time, window time.Duration) (measure.Watts, error
 	// The noise depends on the time alone, so a reading stays the same until the sensor's next update.
 	noise := 1 + g.sensors.Noise*math.Sin(float64(end.UnixMilli()%1e6)*12.9898)
 	end = end.Add(-g.sensors.Lag)
-	return (g.joulesAt(end) - g.joulesAt(end.Add(-window))).Per(window.Seconds()) * measure.Watts(noise), nil
+	return g.Joules(end.Add(-window), end).Per(window.Seconds()) * measure.Watts(noise), nil
 }
 
 func (g *GPU) lastUpdate() time.Time { return time.Now().Truncate(g.sensors.Period) }
@@ -119,7 +188,7 @@ func (g *GPU) Samples(after time.Time) (samples []power.Sample, err error) {
 	}
 	newest := time.Now().Truncate(samplePeriod)
 	for age := samplesKept - 1; age >= 0; age-- {
-		if at := newest.Add(-time.Duration(age) * samplePeriod); at.After(after) {
+		if at := newest.Add(-time.Duration(age) * samplePeriod); at.After(after) && g.sampledAt(at) {
 			watts, _ := g.reading(at, samplePeriod)
 			samples = append(samples, power.Sample{At: at, Watts: watts})
 		}

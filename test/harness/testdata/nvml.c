@@ -1,5 +1,6 @@
 // A stand-in for libnvidia-ml.so.1, whose cards draw a steady 250 W. STANDIN_GPUS sets how many (1).
 // -DOLD leaves out the newer symbols, -DBROKEN an essential one, and -DMIG partitions the cards.
+// -DFIRST_MEMORY leaves out only the second memory call, and -DVGPU every power reading.
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,7 +34,12 @@ int nvmlDeviceGetUUID(char *card, char *uuid, unsigned size) {
   else snprintf(uuid, size, "GPU-standin-%d", (int)(card - cards));
   return SUCCESS;
 }
+#ifdef VGPU
+#define OLD
+int nvmlDeviceGetPowerUsage(char *card, unsigned *power) { return NOT_SUPPORTED; }
+#else
 int nvmlDeviceGetPowerUsage(char *card, unsigned *power) { return *power = MILLIWATTS, SUCCESS; }
+#endif
 
 #ifdef OLD
 int nvmlDeviceGetTemperature(char *card, int sensor, unsigned *celsius) { return *celsius = 61, SUCCESS; }
@@ -46,7 +52,10 @@ int nvmlDeviceGetMinorNumber(char *card, unsigned *minor) { return *minor = 7 - 
 int nvmlDeviceGetEnforcedPowerLimit(char *card, unsigned *limit) { return *limit = 700000, SUCCESS; }
 int nvmlDeviceGetClockInfo(char *card, int clock, unsigned *megahertz) { return *megahertz = 1500, SUCCESS; }
 int nvmlDeviceGetTemperatureV(char *card, int *reading) { return reading[2] = 52, SUCCESS; }
-int nvmlDeviceGetMemoryInfo(char *card, uint64_t *memory) { return memory[2] = 1 << 30, SUCCESS; }
+int nvmlDeviceGetMemoryInfo(char *card, uint64_t *memory) { return memory[2] = 2ULL << 30, SUCCESS; } // with 1 GiB reserved
+#ifndef FIRST_MEMORY
+int nvmlDeviceGetMemoryInfo_v2(char *card, uint64_t *memory) { return memory[2] = memory[4] = 1 << 30, SUCCESS; }
+#endif
 int nvmlDeviceGetCurrentClocksEventReasons(char *card, uint64_t *reasons) { return *reasons = 0x1, SUCCESS; }
 int nvmlDeviceGetTotalEnergyConsumption(char *card, uint64_t *millijoules) {
   return *millijoules = microseconds() / 100000 % 100000000 * (MILLIWATTS / 10), SUCCESS;

@@ -1,0 +1,70 @@
+package power
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"elanad/internal/wait"
+)
+
+// Forecast is how long after its send a target's first token tends to come. The zero value knows nothing yet.
+type Forecast struct {
+	mu      sync.Mutex
+	seconds recent
+}
+
+// Observe adds a request's time from the call that sent it to its first token.
+func (f *Forecast) Observe(d time.Duration) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.seconds.add(d.Seconds())
+}
+
+func (f *Forecast) expected() (seconds, scatter float64, known bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.seconds) == 0 {
+		return 0, 0, false
+	}
+	seconds = median(f.seconds)
+	return seconds, f.seconds.scatter(seconds), true
+}
+
+// Align waits for less than one period of a slow sensor, so that the first token comes just before one of its
+// ticks. Then no reading mixes much decode with the prefill. Of several GPUs, the first with such a sensor counts.
+func (w *Window) Align(ctx context.Context, forecast *Forecast) {
+	firstToken, scatter, known := forecast.expected()
+	if !known || w.method != Phase {
+		return
+	}
+	for i, g := range w.gpus {
+		tick, period, found := g.lastTick(w.tapes[i])
+		if !found {
+			continue
+		}
+		const leastMargin = 0.002 // a tick is known no better
+		margin := min(leastMargin+scatter, period/4)
+		delay := tick - margin - firstToken - g.now()
+		wait.For(ctx, duration(delay-period*math.Floor(delay/period)))
+		return
+	}
+}
+
+// lastTick is when the latest reading of a slow sensor ended, on the GPU's clock and with its lag taken out.
+func (g *GPU) lastTick(t *tape) (tick, period float64, found bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	sensor := g.sensors.slowest()
+	polls := t.polls[sensor.Source]
+	shown, _ := polls.period()
+	period = cmp.Or(sensor.Period, shown)
+	c := g.sensors.calibration(sensor, sensor.Source, &g.state.Info)
+	if len(polls) < 2 || period <= fastPeriod || period > 1.1*slowestPeriod || c.averages() {
+		return 0, 0, false
+	}
+	ticks, _ := polls.updates(period)
+	return ticks[len(ticks)-1] - c.response().lag, period, true
+}
