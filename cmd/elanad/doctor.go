@@ -15,12 +15,16 @@ import (
 type doctorCommand struct {
 	Target  oneTarget   `embed:"" group:"Target (optional)"`
 	Lengths lengthFlags `embed:"" group:"Target (optional)"`
+	Energy  energyFlags `embed:"" group:"Energy"`
 	Host    hostFlags   `embed:"" group:"Host"`
 }
 
 func (c *doctorCommand) Run(ctx context.Context) error {
 	var p config.Probe
 	hasTarget := c.Target.URL != "" || c.Target.ConfigFile != ""
+	if err := c.Energy.check(hasTarget); err != nil {
+		return usageError{err}
+	}
 	if hasTarget {
 		var err error
 		p, err = c.Target.build(c.Lengths, probeTimeout)
@@ -34,7 +38,11 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 
 	var findings report.Findings
 	if hasTarget {
-		examineServer(ctx, &findings, &p, probe.New(p.Target, host))
+		prober := probe.New(p.Target, host)
+		examineServer(ctx, &findings, &p, prober)
+		if c.Energy.Energy && !findings.Failed() {
+			c.Energy.examine(ctx, &findings, prober)
+		}
 	} else {
 		findings.Add(report.Note, "server", "none given", "add --url to examine one")
 		examineClock(&findings, wire.KernelStamps(ctx))

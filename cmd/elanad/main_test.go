@@ -61,6 +61,8 @@ func TestExitStatus(t *testing.T) {
 		"run --url URL --timeout 1h":                "2 longer than the interval",
 		"run --url URL --web.config.file BAD":       "1 --web.config.file",
 		"doctor --url URL":                          "0 fitted with the server's tokenizer",
+		"doctor --energy":                           "2 needs a server",
+		"doctor --url URL --out x":                  "2 give that too",
 		"doctor --url DOWN":                         "1 check the URL",
 		"sweep --url URL --rate 1 --concurrency 1":  "2 can't be used together",
 		"sweep --url URL --concurrency 0":           "2 is not from 1",
@@ -82,7 +84,7 @@ func TestTheDemoMeasuresAllSixAndSaysItIsSimulated(t *testing.T) {
 	d := h.StartDaemon(t, h.Elanad("demo"))
 	for _, name := range []string{
 		"ttft_seconds", "tpot_seconds", "ttlt_seconds", "prompt_energy_joules", "token_energy_joules",
-		"request_energy_joules",
+		"request_energy_joules", "tail_energy_joules",
 	} {
 		d.Await(t, 1, "elana_"+name+"_count", `probe="simulated-`)
 	}
