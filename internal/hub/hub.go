@@ -31,7 +31,8 @@ func FromEnvironment(userAgent string) *Hub {
 	userHome, _ := os.UserHomeDir() // without one, there is no cache and no saved token
 	caches := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(userHome, ".cache"))
 	home := cmp.Or(os.Getenv("HF_HOME"), filepath.Join(caches, "huggingface"))
-	saved, _ := os.ReadFile(cmp.Or(os.Getenv("HF_TOKEN_PATH"), filepath.Join(home, "token")))
+	tokenFile := cmp.Or(os.Getenv("HF_TOKEN_PATH"), filepath.Join(home, "token"))
+	saved, _ := os.ReadFile(tokenFile) //nolint:gosec // The user's own environment names it.
 	token := cmp.Or(os.Getenv("HF_TOKEN"), os.Getenv("HUGGING_FACE_HUB_TOKEN"), string(saved))
 	return &Hub{
 		Offline:   slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(os.Getenv("HF_HUB_OFFLINE"))),
@@ -50,7 +51,8 @@ func (h *Hub) Snapshot(name Name) string {
 		commit = strings.TrimSpace(string(ref))
 	}
 	snapshot := filepath.Join(folder, "snapshots", commit)
-	if _, err := os.Stat(snapshot); err != nil || !filepath.IsLocal(commit) {
+	_, err := os.Stat(snapshot) //nolint:gosec // A commit that leads out of the cache is refused below.
+	if err != nil || !filepath.IsLocal(commit) {
 		return ""
 	}
 	return snapshot

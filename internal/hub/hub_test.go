@@ -57,7 +57,8 @@ func TestOnlyWhatIsReadIsFetchedAndOnlyTheHubGetsTheToken(t *testing.T) {
 	for byteRange := range ranges {
 		asked = append(asked, byteRange)
 	}
-	if string(part) != "7890123456" || file.Size() != 1e6 || strings.Join(asked, " ") != "bytes=0-99999 bytes=100000-100006" {
+	if string(part) != "7890123456" || file.Size() != 1e6 ||
+		strings.Join(asked, " ") != "bytes=0-99999 bytes=100000-100006" {
 		t.Errorf("read %q of %d bytes with %q", part, file.Size(), asked)
 	}
 }
@@ -141,9 +142,13 @@ func TestNames(t *testing.T) {
 		"https://huggingface.co/a/b.1": {"a/b.1", "main", ""},
 		"a/b:Q4_K_M@v2":                {"a/b", "v2", "Q4_K_M"},
 		"a/b/c/d.gguf":                 {"a/b", "main", "c/d.gguf"},
-		"":                             {}, "./a": {}, "/a/b": {}, "a/b/c": {}, "a/b.gguf": {}, "a/b@../c": {}, "a/b?c": {}, "a/b:": {},
 	} {
-		if got, ok := ParseName(text); got != want || ok != (want != Name{}) {
+		if got, ok := ParseName(text); got != want || !ok {
+			t.Errorf("%q is %+v", text, got)
+		}
+	}
+	for _, text := range []string{"", "./a", "/a/b", "a/b/c", "a/b.gguf", "a/b@../c", "a/b?c", "a/b:"} {
+		if got, ok := ParseName(text); ok {
 			t.Errorf("%q is %+v", text, got)
 		}
 	}

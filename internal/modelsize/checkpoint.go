@@ -22,7 +22,7 @@ func checkpointWeights(tensors []tensor, c *config) (*Weights, error) {
 // isStaleBuffer finds the masks and tables that old checkpoints saved, and that no server loads.
 func isStaleBuffer(t tensor) bool {
 	mask := strings.HasSuffix(t.name, ".bias") && len(t.shape) == 4
-	return mask || strings.HasSuffix(t.name, ".masked_bias") || strings.HasSuffix(t.name, "rotary_emb.inv_freq")
+	return mask || endsInAny(t.name, ".masked_bias", "rotary_emb.inv_freq", ".position_ids")
 }
 
 // withoutTiedHead drops the second copy of the embeddings that some checkpoints hold.

@@ -37,12 +37,14 @@ func parseConfig(text []byte) (*config, error) {
 	// Python writes these, and no key that is read here holds one.
 	text = []byte(strings.NewReplacer("-Infinity", "null", "Infinity", "null", "NaN", "null").Replace(string(text)))
 	var outer struct {
-		ModelType string          `json:"model_type"`
-		Text      json.RawMessage `json:"text_config"`
-		LLM       json.RawMessage `json:"llm_config"`
+		ModelType  string          `json:"model_type"`
+		DType      string          `json:"dtype"`
+		TorchDType string          `json:"torch_dtype"`
+		Text       json.RawMessage `json:"text_config"`
+		LLM        json.RawMessage `json:"llm_config"`
 	}
 	if err := json.Unmarshal(text, &outer); err != nil {
-		return nil, damaged("%w", err)
+		return nil, describeKey(err)
 	}
 	// A multimodal model nests the keys of its language model.
 	nested := outer.Text
@@ -63,15 +65,16 @@ func parseConfig(text []byte) (*config, error) {
 		return nil, unknownArchitecture(modelType)
 	}
 	c := &config{family: f, ModelType: modelType}
-	layers := [][]byte{[]byte(cmp.Or(f.defaults, "{}")), text}
+	sources := [][]byte{[]byte(cmp.Or(f.defaults, "{}")), text}
 	if isNested {
-		layers = [][]byte{layers[0], []byte(cmp.Or(f.nestedDefaults, "{}")), sharedKeys(text), nested}
+		sources = [][]byte{sources[0], []byte(cmp.Or(f.nestedDefaults, "{}")), sharedKeys(text), nested}
 	}
-	for _, keys := range layers {
+	for _, keys := range sources {
 		if err := json.Unmarshal(keys, c); err != nil {
 			return nil, describeKey(err)
 		}
 	}
+	c.DType = cmp.Or(outer.DType, outer.TorchDType, c.DType, c.TorchDType) // a server loads the whole in one type
 	c.Layers = cmp.Or(c.Layers, c.NLayer)
 	c.Hidden = cmp.Or(c.Hidden, c.NEmbd, c.NEmbed)
 	c.Positions = cmp.Or(c.Positions, c.NPositions)
@@ -81,8 +84,6 @@ func parseConfig(text []byte) (*config, error) {
 // sharedKeys keeps the keys of a multimodal model that hold for its language model too.
 func sharedKeys(text []byte) []byte {
 	var keys struct {
-		DType        json.RawMessage `json:"dtype,omitempty"`
-		TorchDType   json.RawMessage `json:"torch_dtype,omitempty"`
 		Tied         json.RawMessage `json:"tie_word_embeddings,omitempty"`
 		Quantization json.RawMessage `json:"quantization_config,omitempty"`
 	}
@@ -92,7 +93,7 @@ func sharedKeys(text []byte) []byte {
 }
 
 func describeKey(err error) error {
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		key := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
 		return fmt.Errorf("%s may not be a JSON %s", shown(key), wrong.Value)
 	}
@@ -121,7 +122,7 @@ func (c *config) cache(weights *Weights) (*Cache, error) {
 }
 
 func (c *config) computeType(weights *Weights) *DType {
-	names := []string{c.DType, c.TorchDType}
+	names := []string{c.DType}
 	if weights != nil {
 		for _, t := range weights.Types {
 			names = append(names, t.Type)

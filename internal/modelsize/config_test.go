@@ -95,7 +95,8 @@ func TestTheCachesOfPublishedModels(t *testing.T) {
 			"sliding_window": 1024}}`, "", 1, 8192, 2 * 2 * 4 * 256 * (5*8192 + 29*1024),
 		},
 		"LLaVA-1.5, which leaves all out": {
-			`{"model_type": "llava", "hidden_size": 1, "dtype": "float32", "text_config": {"model_type": "llama"}}`,
+			`{"model_type": "llava", "hidden_size": 1, "torch_dtype": "float32",
+			"text_config": {"model_type": "llama", "dtype": "float16"}}`,
 			"", 1, 1, 4 * 2 * 32 * 4096,
 		},
 		"EXAONE's letters": {

@@ -77,7 +77,7 @@ func (r *ggufReader) fail(err error) {
 
 func (r *ggufReader) checkStart() {
 	switch magic := r.bytes(4); {
-	case isLFSPointer(magic):
+	case string(magic) == lfsPointer[:4]:
 		r.fail(errLFSPointer)
 	case string(magic) != "GGUF":
 		r.fail(errors.New("the file is not in the GGUF format"))

@@ -59,7 +59,8 @@ func readPickedGGUF(ctx context.Context, from files, pick string) (*Model, error
 func ggufModels(names []string) (models []string) {
 	for _, name := range names {
 		base := strings.ToLower(path.Base(name))
-		if strings.HasSuffix(base, ".gguf") && !strings.Contains(base, "mmproj") && !strings.HasPrefix(base, "imatrix") {
+		auxiliary := strings.Contains(base, "mmproj") || strings.HasPrefix(base, "imatrix")
+		if strings.HasSuffix(base, ".gguf") && !auxiliary {
 			models = append(models, firstShard(name))
 		}
 	}

@@ -36,7 +36,8 @@ func FromOllama(reply []byte) (*Model, error) {
 	for _, entry := range header.Tensors {
 		code := slices.IndexFunc(ggmlTypes[:], func(t ggmlType) bool { return t.name == entry.Type })
 		if code < 0 || entry.Type == "" {
-			return nil, fmt.Errorf("the tensor %q has the type %q, which is not known", shown(entry.Name), shown(entry.Type))
+			return nil, fmt.Errorf("the tensor %q has the type %q, which is not known",
+				shown(entry.Name), shown(entry.Type))
 		}
 		t := tensor{name: entry.Name, shape: entry.Shape}
 		if err := ggmlTypes[code].measure(&t); err != nil {

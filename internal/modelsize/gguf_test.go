@@ -88,13 +88,16 @@ func TestGGUFCachesAgreeWithLlamaCpp(t *testing.T) {
 func TestAListThatOllamaCutOutIsNotTakenForAbsent(t *testing.T) {
 	for _, cut := range []string{"null", "[]"} {
 		_, err := FromOllama([]byte(`{"model_info": {"general.architecture": "llama", "llama.block_count": 2,
-			"llama.embedding_length": 64, "llama.attention.head_count": 4, "llama.attention.head_count_kv": ` + cut + `}}`))
+			"llama.embedding_length": 64, "llama.attention.head_count": 4,
+			"llama.attention.head_count_kv": ` + cut + `}}`))
 		wantError(t, err, "attention.head_count_kv")
 	}
 }
 
 func TestADamagedGGUFFileIsNamedAsSuch(t *testing.T) {
-	architecture := func(name string) string { return ggufText("general.architecture") + u32(ggufString) + ggufText(name) }
+	architecture := func(name string) string {
+		return ggufText("general.architecture") + u32(ggufString) + ggufText(name)
+	}
 	array := func(kind uint32, length uint64) string {
 		return ggufText("k") + u32(ggufArray) + u32(kind) + u64(length)
 	}

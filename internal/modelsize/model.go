@@ -1,4 +1,4 @@
-// Package modelsize finds the size of a model's weights and of its cache, from its configuration and its files' headers.
+// Package modelsize finds the size of a model's weights and of its cache, from its configuration and headers.
 package modelsize
 
 import (

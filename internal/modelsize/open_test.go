@@ -77,23 +77,26 @@ func TestLayoutsInAFolderAndOnAHub(t *testing.T) {
 	}{
 		"one file": {repositoryFiles{configFile: "\ufeff" + llama8B, singleFile: one}, "10 parameters"},
 		"shards, and a copy": {repositoryFiles{
-			configFile: llama8B, indexFile: indexOfTwo, firstOfTwo: one, secondOfTwo: two, "consolidated.safetensors": two,
+			configFile: llama8B, indexFile: indexOfTwo, firstOfTwo: one, secondOfTwo: two,
+			"consolidated.safetensors": two,
 		}, "1110 parameters"},
 		"no index":     {repositoryFiles{configFile: llama8B, firstOfTwo: one, secondOfTwo: two}, "1110 parameters"},
 		"another name": {repositoryFiles{configFile: llama8B, "gptq.safetensors": one}, "10 parameters"},
 		"a pickle":     {repositoryFiles{configFile: llama8B, "pytorch_model.bin": "x"}, "weights are unknown"},
 		"a lost shard": {repositoryFiles{configFile: llama8B, indexFile: indexOfTwo, firstOfTwo: one}, secondOfTwo},
 		"an index that leads out": {
-			repositoryFiles{configFile: llama8B, indexFile: `{"weight_map": {"a": "../x"}}`}, "outside the model's folder",
+			repositoryFiles{configFile: llama8B, indexFile: `{"weight_map": {"a": "../x"}}`}, "lies outside",
 		},
 		"a split GGUF": {repositoryFiles{
 			"F32/m-00001-of-00002.gguf": firstGGUF, "F32/m-00002-of-00002.gguf": secondGGUF, "mmproj-F16.gguf": "x",
 		}, "110 parameters"},
-		"a lost split":       {repositoryFiles{"m-00001-of-00002.gguf": firstGGUF}, "m-00002-of-00002.gguf"},
-		"a renamed split":    {repositoryFiles{"m.gguf": firstGGUF}, "one of 2 files"},
-		"a GGUF with a stub": {repositoryFiles{configFile: `{"model_type": "llama"}`, "m.gguf": smallGGUF}, "1280 param"},
-		"several GGUFs":      {repositoryFiles{"a.gguf": smallGGUF, "b.gguf": smallGGUF}, "\n  /a.gguf\n  /b.gguf"},
-		"nothing":            {repositoryFiles{"README.md": "x"}, "neither a config.json nor a GGUF file"},
+		"a lost split":    {repositoryFiles{"m-00001-of-00002.gguf": firstGGUF}, "m-00002-of-00002.gguf"},
+		"a renamed split": {repositoryFiles{"m.gguf": firstGGUF}, "one of 2 files"},
+		"a GGUF with a stub": {
+			repositoryFiles{configFile: `{"model_type": "llama"}`, "m.gguf": smallGGUF}, "1280 parameters",
+		},
+		"several GGUFs": {repositoryFiles{"a.gguf": smallGGUF, "b.gguf": smallGGUF}, "\n  /a.gguf\n  /b.gguf"},
+		"nothing":       {repositoryFiles{"README.md": "x"}, "neither a config.json nor a GGUF file"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.files.serve(t)

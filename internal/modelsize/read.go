@@ -81,7 +81,8 @@ func findUnindexed(ctx context.Context, from files) (shards []string, err error)
 		return nil, errOnlyGGUF
 	}
 	for _, name := range names {
-		if strings.HasSuffix(name, ".safetensors") && !strings.Contains(name, "/") && !strings.HasPrefix(name, "adapter") {
+		auxiliary := strings.Contains(name, "/") || strings.HasPrefix(name, "adapter")
+		if strings.HasSuffix(name, ".safetensors") && !auxiliary {
 			shards = append(shards, firstShard(name))
 		}
 	}
@@ -109,7 +110,7 @@ func (c *config) model(tensors []tensor) (m *Model, err error) {
 	case m.Weights.Parameters == 0:
 		m.Notes = append(m.Notes, "the number of parameters is unknown: they are packed in a way that is not known")
 	case m.Weights.Types[0].Type == "F32":
-		m.Notes = append(m.Notes, "the weights are stored in 32 bits: a server that loads them in 16 needs half as much")
+		m.Notes = append(m.Notes, "the weights are stored in 32 bits: a server that loads them in 16 needs half")
 	}
 	return m, nil
 }

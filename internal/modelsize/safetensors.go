@@ -1,7 +1,6 @@
 package modelsize
 
 import (
-	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -15,12 +14,10 @@ import (
 // maxSafetensorsHeader is the limit of the format's own reader.
 const maxSafetensorsHeader = 100_000_000
 
-var errLFSPointer = errors.New("the file is only a Git LFS pointer: run git lfs pull, or give the model's name on the hub")
+// lfsPointer is how the file begins that Git LFS leaves in place of a large one.
+const lfsPointer = "version "
 
-// isLFSPointer takes the first bytes of a file.
-func isLFSPointer(start []byte) bool {
-	return len(start) >= 4 && bytes.HasPrefix([]byte("version "), start)
-}
+var errLFSPointer = errors.New("the file is only a Git LFS pointer: run git lfs pull, or give the model's name")
 
 func readSafetensors(file *io.SectionReader) ([]tensor, error) {
 	const prefix = 8
@@ -33,7 +30,7 @@ func readSafetensors(file *io.SectionReader) ([]tensor, error) {
 	}
 	length := binary.LittleEndian.Uint64(start)
 	switch {
-	case isLFSPointer(start):
+	case string(start) == lfsPointer:
 		return nil, errLFSPointer
 	case length > maxSafetensorsHeader:
 		return nil, damaged("its header claims %d bytes, over the limit of %d", length, maxSafetensorsHeader)

@@ -26,7 +26,8 @@ func TestSizeAgreesWithLlamaCppsLog(t *testing.T) {
 	whole := filepath.Join(dir, "whole.gguf")
 	h.Output(t, exec.Command("llama-quantize", tinyModel(t), whole, "Q4_K_M", "1"))
 	h.Output(t, exec.Command("llama-gguf-split", "--split-max-tensors", "15", whole, filepath.Join(dir, "split")))
-	for file, cacheType := range map[string]string{whole: "f16", filepath.Join(dir, "split-00001-of-00003.gguf"): "q8_0"} {
+	split := filepath.Join(dir, "split-00001-of-00003.gguf")
+	for file, cacheType := range map[string]string{whole: "f16", split: "q8_0"} {
 		stdout, stderr, _ := h.Run(t, exec.Command("llama-batched-bench", "-m", file, "-v", "-t", "1", "-npp", "1",
 			"-ntg", "1", "-npl", "3", "-c", "6144", "-fa", "on", "-ctk", cacheType, "-ctv", cacheType))
 		e := size(t, file, "--batch", "3", "--context", "2048", "--cache-dtype", cacheType)
