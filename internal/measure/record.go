@@ -50,6 +50,8 @@ type GPUState struct {
 	Throttled bool
 	// Power has a timeline for each GPU.
 	Power []Timeline
+	// Names has the index of each, or where it has none, another short name.
+	Names []string
 }
 
 // Served is the whole server's work since the probe before, real traffic included.

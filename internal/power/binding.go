@@ -80,3 +80,16 @@ func (b Binding) Model() string {
 	slices.Sort(models)
 	return strings.Join(slices.Compact(models), "+")
 }
+
+// Names gives each GPU's first alias, which is its index where it has one.
+func (b Binding) Names() (names []string) {
+	for _, gpu := range b.GPUs {
+		s := gpu.Snapshot()
+		name := strings.TrimPrefix(s.UUID, "GPU-")
+		if len(s.Aliases) > 0 {
+			name = s.Aliases[0]
+		}
+		names = append(names, name)
+	}
+	return names
+}

@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,41 +35,50 @@ func profilerOff(profiler *engine.Profiler) error {
 }
 
 // Profiled sends one request under the server's own profiler, and says where on its host the trace is.
-// It stops the profiler whatever happens, also once the context has ended. CheckProfiler must have passed.
-func (p *Prober) Profiled(ctx context.Context, onStopping func()) (where string, err error) {
+// It stops the profiler whatever happens. A context that ends cuts only the request short, and is no error.
+// CheckProfiler must have passed.
+func (p *Prober) Profiled(ctx context.Context) (where string, err error) {
 	s := p.current()
 	profiler := s.engine.Profiler()
 	job := s.jobs.exact(ctx, p.source)
-	control := &routes{caller: p.caller, timeout: p.target.asideTimeout()}
+	control := &routes{caller: p.caller, timeout: p.target.Timeout}
 	body, where := profiler.Start(control.post(ctx), "elanad-"+time.Now().UTC().Format("20060102-150405"))
-	where = control.secrets.CleanName(where)
 	if ctx.Err() != nil {
-		return "", ctx.Err()
+		return "", nil //nolint:nilerr // The caller knows that its context has ended.
 	}
+	where = control.secrets.CleanName(where)
 
 	// A start that was given up might take effect after the stop, so Ctrl-C waits for it too.
 	post := control.post(context.WithoutCancel(ctx))
-	control.timeout = p.target.Timeout
 	_, err = post(engine.StartProfilePath, body)
-	if failure, failed := errors.AsType[*Failure](err); failed {
+	failure, _ := errors.AsType[*Failure](err)
+	switch {
+	case failure == nil:
+		err = p.sendProfiled(ctx, job)
+	case failure.Status == http.StatusNotFound || failure.Status == http.StatusMethodNotAllowed:
+		return "", profilerOff(profiler)
+	case neverCarriedOut(failure): // a profiler that is running is someone else's
+		return "", fmt.Errorf("cannot start the server's profiler: %w", err)
+	default:
 		err = fmt.Errorf("cannot start the server's profiler: %w", err)
-		switch {
-		case failure.Status == http.StatusNotFound || failure.Status == http.StatusMethodNotAllowed:
-			return "", profilerOff(profiler)
-		case failure.Outcome == measure.Connect || failure.Status > 0 && failure.Status < http.StatusInternalServerError:
-			return "", err // it did not start, and one that is running is someone else's
-		}
-	} else if ctx.Err() == nil {
-		if record := p.timer.send(ctx, job, false); record.Outcome != measure.OK {
-			err = fmt.Errorf("the profiled request failed: %s: %s", record.Outcome, record.Error)
-		}
 	}
 
-	onStopping()
 	control.timeout = stopProfileTimeout
 	if _, stopErr := post(engine.StopProfilePath, []byte("{}")); stopErr != nil {
-		return "", errors.Join(err, fmt.Errorf("the server's profiler may still be running, and slowing every user: "+
+		err = errors.Join(err, fmt.Errorf("the server's profiler may still be running, and slowing every user: "+
 			"POST to its %s, which gave: %w", engine.StopProfilePath, stopErr))
 	}
-	return where, cmp.Or(ctx.Err(), err)
+	return where, err
+}
+
+func neverCarriedOut(f *Failure) bool {
+	return f.Outcome == measure.Connect || f.Status > 0 && f.Status < http.StatusInternalServerError
+}
+
+func (p *Prober) sendProfiled(ctx context.Context, job *Job) error {
+	record := p.timer.send(ctx, job, false)
+	if record.Outcome != measure.OK && ctx.Err() == nil {
+		return fmt.Errorf("the profiled request failed: %s: %s", record.Outcome, record.Error)
+	}
+	return nil
 }

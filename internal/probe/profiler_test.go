@@ -72,7 +72,7 @@ func (s *profiledServer) profile(t *testing.T, kind *engine.Engine) (where strin
 	if err := p.CheckProfiler(ctx); err != nil {
 		return "", err
 	}
-	return p.Profiled(ctx, func() {})
+	return p.Profiled(ctx)
 }
 
 func TestAProfilerThatMayHaveStartedIsAlwaysStopped(t *testing.T) {
@@ -86,19 +86,23 @@ func TestAProfilerThatMayHaveStartedIsAlwaysStopped(t *testing.T) {
 		"it tells its folder": {&profiledServer{pages: map[string]string{
 			"/server_info": `{"vllm_config": {"profiler_config": {"torch_profiler_dir": "/traces\u001b"}}}`,
 		}}, whole, "/traces <nil>"},
-		"Ctrl-C in the start":   {&profiledServer{interruptAt: "/start_profile"}, start + " " + stop, "canceled"},
-		"Ctrl-C in the request": {&profiledServer{interruptAt: generatePath}, whole, "canceled"},
-		"the request fails":     {&profiledServer{statuses: map[string]int{generatePath: 503}}, whole, "request failed"},
+		"Ctrl-C in the start":   {&profiledServer{interruptAt: "/start_profile"}, start + " " + stop, "<nil>"},
+		"Ctrl-C in the request": {&profiledServer{interruptAt: generatePath}, whole, "<nil>"},
+		"it fails":              {&profiledServer{statuses: map[string]int{generatePath: 503}}, whole, "failed: "},
 		"a gateway gives up": {
 			&profiledServer{statuses: map[string]int{"/start_profile": 504}}, start + " " + stop, "cannot start",
 		},
 		"someone else's runs": {&profiledServer{statuses: map[string]int{"/start_profile": 409}}, start, "HTTP 409"},
-		"it is off":           {&profiledServer{statuses: map[string]int{"/start_profile": 404}}, start, "--profiler-config"},
+		"it is off": {
+			&profiledServer{statuses: map[string]int{"/start_profile": 404}}, start, "--profiler-config",
+		},
 		"it is listed as off": {
 			&profiledServer{pages: map[string]string{"/openapi.json": `{"paths": {"/v1/models": {}}}`}},
 			"", "--profiler-config",
 		},
-		"it will not stop": {&profiledServer{statuses: map[string]int{"/stop_profile": 500}}, whole, "still be running"},
+		"it will not stop": {
+			&profiledServer{statuses: map[string]int{"/stop_profile": 500}}, whole, "still be running",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h.Contains(t, fmt.Sprintln(c.server.profile(t, engine.VLLM)), c.says)

@@ -160,6 +160,7 @@ func (s *Session) estimate(ctx context.Context, c *Conditions, observed power.Ob
 		Model:     s.binding.Model(),
 		Throttled: observed.Throttled,
 		Power:     observed.Timelines,
+		Names:     s.binding.Names(),
 	}
 }
 

@@ -26,8 +26,9 @@ type event struct {
 }
 
 type args struct {
-	Name  string   `json:"name,omitempty"`
-	Watts *float64 `json:"watts,omitempty"`
+	Name   string   `json:"name,omitempty"`
+	Watts  *float64 `json:"watts,omitempty"`
+	Chunks int      `json:"chunks,omitempty"`
 	*details
 }
 
@@ -58,8 +59,8 @@ func (w *writer) slice(on track, name string, from, to time.Time, with *args) {
 	w.write(event{Phase: "X", Name: name, track: on, Time: start, Duration: new(w.micros(to) - start), Args: with})
 }
 
-func (w *writer) instant(on track, name string, at time.Time) {
-	w.write(event{Phase: "i", Name: name, track: on, Time: w.micros(at)})
+func (w *writer) instant(on track, name string, at time.Time, with *args) {
+	w.write(event{Phase: "i", Name: name, track: on, Time: w.micros(at), Args: with})
 }
 
 func (w *writer) counter(on track, name string, at time.Time, watts measure.Watts) {

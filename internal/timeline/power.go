@@ -1,7 +1,6 @@
 package timeline
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -30,7 +29,7 @@ func (t *Recorder) AddPower(origin time.Time, state measure.GPUState) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for i, line := range state.Power {
-		g := t.gpuNamed(fmt.Sprint("GPU ", i))
+		g := t.gpuNamed("GPU " + state.Names[i])
 		for _, r := range line.Readings {
 			if !r.Rejected {
 				g.add(reading{origin.Add(seconds(r.Start)), origin.Add(seconds(r.End)), r.Watts})

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"slices"
 	"time"
 
 	"elanad/internal/measure"
@@ -15,7 +16,7 @@ type request struct {
 	// loaded, dequeued, first and last end the phases, in this order. A phase that is not known has no length.
 	loaded, dequeued, first, last time.Duration
 	end                           time.Duration
-	buffered                      bool
+	decoded                       bool
 	chunks                        []measure.Chunk
 	details                       details
 }
@@ -33,8 +34,8 @@ type details struct {
 func newRequest(number int, r *measure.Record) request {
 	q := request{
 		number: number, sent: r.Started, connect: r.Setup.Connect, end: r.Trace.End,
-		buffered: r.Has(measure.StreamBuffered),
-		details:  details{r.Outcome, r.Error, r.PromptTokens, r.OutputTokens, r.RequestJoules, r.Notes},
+		decoded: len(r.Trace.Chunks) > 1,
+		details: details{r.Outcome, r.Error, r.PromptTokens, r.OutputTokens, r.RequestJoules, r.Notes},
 	}
 	if len(r.Trace.Chunks) == 0 {
 		return q
@@ -60,12 +61,19 @@ func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Se
 func (r *request) began() time.Time { return r.sent.Add(-r.connect) }
 func (r *request) ended() time.Time { return r.sent.Add(r.end) }
 
-func (r *request) write(w *writer, on track) {
-	name := "request"
-	if r.details.Outcome != measure.OK {
-		name = "failed: " + string(r.details.Outcome)
+// name warns of a request whose phases are not what they seem.
+func (r *request) name() string {
+	switch {
+	case r.details.Outcome != measure.OK:
+		return "failed: " + string(r.details.Outcome)
+	case slices.Contains(r.details.Notes, measure.StreamBuffered):
+		return "buffered request"
 	}
-	w.slice(on, name, r.began(), r.ended(), &args{details: &r.details})
+	return "request"
+}
+
+func (r *request) write(w *writer, on track) {
+	w.slice(on, r.name(), r.began(), r.ended(), &args{details: &r.details})
 	phase := func(name string, from, to time.Duration) {
 		if to > from {
 			w.slice(on, name, r.sent.Add(from), r.sent.Add(to), nil)
@@ -74,13 +82,26 @@ func (r *request) write(w *writer, on track) {
 	phase("connect", -r.connect, 0)
 	phase("model load", 0, r.loaded)
 	phase("queue", r.loaded, r.dequeued)
-	if r.buffered { // when the tokens came says nothing of when they were made
-		phase("buffered", r.dequeued, r.last)
-	} else {
-		phase("prefill", r.dequeued, r.first)
-		phase("decode", r.first, r.last)
+	phase("prefill", r.dequeued, r.first)
+	if r.decoded { // also if all its chunks came at once
+		w.slice(on, "decode", r.sent.Add(r.first), r.sent.Add(r.last), nil)
 	}
-	for _, chunk := range r.chunks {
-		w.instant(on, "chunk", r.sent.Add(chunk.At))
+	r.writeChunks(w, on)
+}
+
+// writeChunks gives chunks that came together one mark, since Perfetto would stack them into a tall row.
+func (r *request) writeChunks(w *writer, on track) {
+	together := 0
+	for i, chunk := range r.chunks {
+		together++
+		if i+1 < len(r.chunks) && r.chunks[i+1].At == chunk.At {
+			continue
+		}
+		var with *args
+		if together > 1 {
+			with = &args{Chunks: together}
+		}
+		w.instant(on, "chunk", r.sent.Add(chunk.At), with)
+		together = 0
 	}
 }

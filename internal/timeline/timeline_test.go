@@ -33,10 +33,11 @@ func record(sent time.Duration, chunks ...time.Duration) *measure.Record {
 type parsedEvent struct {
 	Ph, Name string
 	Tid      int
-	Ts, Dur  int64
+	TS, Dur  int64
 	Args     struct {
-		Watts float64
-		Error string
+		Watts  float64
+		Error  string
+		Chunks int
 	}
 }
 
@@ -53,12 +54,15 @@ func wantEvents(t *testing.T, recorder *Recorder, want ...string) {
 	t.Helper()
 	var got []string
 	for _, e := range written(t, recorder) {
-		line := fmt.Sprint(e.Name, " ", e.Ts/1000)
+		line := fmt.Sprint(e.Name, " ", e.TS/1000)
 		switch e.Ph {
 		case "X":
-			line += fmt.Sprint("-", (e.Ts+e.Dur)/1000, e.Args.Error)
+			line += fmt.Sprint("-", (e.TS+e.Dur)/1000, e.Args.Error)
 		case "C":
 			line += fmt.Sprint(" ", e.Args.Watts, " W")
+		}
+		if e.Args.Chunks > 0 {
+			line += fmt.Sprint(" x", e.Args.Chunks)
 		}
 		got = append(got, line)
 	}
@@ -71,6 +75,7 @@ func TestPhasesChunksAndPowerShareOneClock(t *testing.T) {
 	r := record(time.Second, 100*ms, 120*ms, 150*ms)
 	r.Setup.Connect = 5 * ms
 	r.ServerTimings.Queue = 0.030
+	r.GPU.Names = []string{"0"}
 	r.GPU.Power = []measure.Timeline{{Readings: []measure.Reading{
 		{Start: -0.1, End: 0, Watts: 50}, {Start: 0, End: 0.1, Watts: 9e9, Rejected: true},
 		{Start: 0.1, End: 0.2, Watts: 300},
@@ -90,7 +95,7 @@ func TestWhatIsNotKnownIsNotDrawn(t *testing.T) {
 	failed.Outcome = measure.Timeout
 	failed.Error = `"]}`
 	failed.Trace.End = 50 * ms
-	buffered := record(200*ms, 10*ms, 11*ms)
+	buffered := record(200*ms, 10*ms, 10*ms, 10*ms, 11*ms)
 	buffered.Notes = []measure.Note{measure.StreamBuffered}
 	recorder := New()
 	for _, r := range []*measure.Record{buffered, failed, impossibleQueue} {
@@ -98,7 +103,7 @@ func TestWhatIsNotKnownIsNotDrawn(t *testing.T) {
 	}
 	wantEvents(t, recorder,
 		"request 0-10", "prefill 0-10", "chunk 10", `failed: timeout 100-150"]}`,
-		"request 200-211", "buffered 200-211", "chunk 210", "chunk 211")
+		"buffered request 200-211", "prefill 200-210", "decode 210-211", "chunk 210 x3", "chunk 211")
 }
 
 func TestSlicesNestOnEveryTrack(t *testing.T) {
@@ -113,12 +118,12 @@ func TestSlicesNestOnEveryTrack(t *testing.T) {
 	}
 	open := map[int][]int64{} // the ends of the slices that are open on each track
 	for _, e := range written(t, recorder) {
-		ends := slices.DeleteFunc(open[e.Tid], func(end int64) bool { return end <= e.Ts })
-		crosses := len(ends) > 0 && e.Ts+e.Dur > ends[len(ends)-1]
+		ends := slices.DeleteFunc(open[e.Tid], func(end int64) bool { return end <= e.TS })
+		crosses := len(ends) > 0 && e.TS+e.Dur > ends[len(ends)-1]
 		if e.Ph == "X" && (crosses || e.Name == "request" && len(ends) > 0) {
 			t.Fatalf("%+v does not nest in slices that end at %v", e, ends)
 		}
-		open[e.Tid] = append(ends, e.Ts+e.Dur)
+		open[e.Tid] = append(ends, e.TS+e.Dur)
 	}
 	if len(open) < 30 || len(open) > 60 {
 		t.Errorf("%d tracks for about 30 requests at once", len(open))
@@ -143,11 +148,12 @@ func TestALongRunIsThinnedEvenlyAndSaysSo(t *testing.T) {
 		for _, e := range written(t, recorder) {
 			counts[e.Name]++
 			if e.Name == "chunk" {
-				lastChunk = e.Ts
+				lastChunk = e.TS
 			}
 		}
 		says := recorder.Thinned()
-		if counts["decode"] != c.wantRequests || counts["chunk"] != c.wantChunks || strings.Join(says, "; ") != c.says ||
+		if counts["decode"] != c.wantRequests || counts["chunk"] != c.wantChunks ||
+			strings.Join(says, "; ") != c.says ||
 			lastChunk < int64(c.requests-8)*1e6 || len(says) > 0 && counts[says[0]] != 1 {
 			t.Errorf("of %d: %v, the last chunk at %d, and %q", c.requests, counts, lastChunk, says)
 		}
@@ -157,7 +163,8 @@ func TestALongRunIsThinnedEvenlyAndSaysSo(t *testing.T) {
 func TestThinnedPowerKeepsItsEnergyAndItsGaps(t *testing.T) {
 	recorder := newRecorder(limits{requests: 1, chunks: 1, readings: 2})
 	add := func(origin time.Duration, readings ...measure.Reading) {
-		recorder.AddPower(epoch.Add(origin), measure.GPUState{Power: []measure.Timeline{{Readings: readings}}})
+		state := measure.GPUState{Names: []string{"0"}, Power: []measure.Timeline{{Readings: readings}}}
+		recorder.AddPower(epoch.Add(origin), state)
 	}
 	add(0, measure.Reading{End: 3, Watts: 100}, measure.Reading{Start: 3, End: 4, Watts: 500})
 	add(3*time.Second, measure.Reading{End: 1, Watts: 500}, measure.Reading{Start: 1, End: 2, Watts: 60})
