@@ -33,10 +33,13 @@ const (
 	ServerError Outcome = "server_error"
 	Truncated   Outcome = "truncated"
 	BadStream   Outcome = "bad_stream"
+	WrongAnswer Outcome = "wrong_answer"
 )
 
 // Outcomes lists every outcome.
-var Outcomes = []Outcome{OK, Timeout, Connect, Auth, RateLimited, Rejected, ServerError, Truncated, BadStream}
+var Outcomes = []Outcome{
+	OK, Timeout, Connect, Auth, RateLimited, Rejected, ServerError, Truncated, BadStream, WrongAnswer,
+}
 
 // Load says whether the server had other work during a probe.
 type Load string
@@ -83,6 +86,7 @@ type Result struct {
 
 	Latency
 	Energy
+	Finding
 	Notes []Note `json:"notes,omitempty"`
 }
 

@@ -28,6 +28,9 @@ type Feed interface {
 type Subject struct {
 	// Namespace and Pod are set for a server that was discovered.
 	Name, Namespace, Pod string
+	// Replica is HOST:PORT, for one of several URLs. OneOfModels says that the probe has other models too.
+	Replica     string
+	OneOfModels bool
 	// URL is without its secrets. Model is "" until the server has named it.
 	URL, API, Model string
 	Simulated       bool
@@ -51,9 +54,14 @@ const (
 	RetryAfter Skip = "retry_after"
 	WarmUp     Skip = "warm_up"
 	Missed     Skip = "missed"
+	// NotLoaded is a model that the server would have had to load, under only_if_loaded.
+	NotLoaded Skip = "not_loaded"
 	// OwnTrouble is a request that could not be sent, since this host had no descriptor or port left.
 	OwnTrouble Skip = "own_trouble"
 )
+
+// Skips lists them.
+var Skips = []Skip{RetryAfter, WarmUp, Missed, NotLoaded, OwnTrouble}
 
 // Tick is what came of one turn of a subject's schedule.
 type Tick struct {
