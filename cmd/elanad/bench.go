@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -31,18 +32,17 @@ type benchFlags struct {
 }
 
 // measure does the work, and then prints whatever of it finished, also after an error or Ctrl-C.
+// Inputs is the files that the command reads, beside the probe's.
 func (f *benchFlags) measure(
-	ctx context.Context, p config.Probe, run *runfile.Run, work func(*bench.Bench) error,
+	ctx context.Context, p config.Probe, run *runfile.Run, work func(*bench.Bench) error, inputs ...string,
 ) error {
-	if f.Out != "" {
-		if err := runfile.CheckWritable(f.Out); err != nil {
-			return usageError{fmt.Errorf("--out: %w", err)}
-		}
+	if err := checkOut(f.Out, slices.Concat(inputs, p.InputFiles(), []string{f.Target.ConfigFile})...); err != nil {
+		return err
 	}
 	log := f.Host.logger(false)
 	host, stop := f.Host.hostFor(ctx, &p, log)
 	defer stop()
-	progress := &report.Progress{Out: os.Stderr}
+	progress := &report.Progress{Out: os.Stderr, Results: os.Stdout}
 	save := func() error {
 		if f.Out == "" {
 			return nil
@@ -52,7 +52,7 @@ func (f *benchFlags) measure(
 
 	run.Interrupted = true // until shown otherwise, so that a file left by a crash says so
 	err := work(&bench.Bench{
-		Probe: p, Host: host, Run: run, Progress: progress.Show,
+		Probe: p, Host: host, Run: run, Progress: progress.Show, Measured: progress.Level,
 		Advise: func(advice string) { log.Info("no energy figures: " + advice) },
 		Finished: func() {
 			if err := save(); err != nil {
@@ -70,10 +70,7 @@ func (f *benchFlags) measure(
 	}
 	run.Interrupted = err != nil
 	err = errors.Join(err, save())
-	if f.JSON {
-		return errors.Join(err, run.Brief().Encode(os.Stdout))
-	}
-	return errors.Join(err, report.Describe(run).Text(os.Stdout))
+	return errors.Join(err, printRun(os.Stdout, run, f.JSON))
 }
 
 // checkList wants each number once, and within bounds.

@@ -80,8 +80,8 @@ func examineServer(ctx context.Context, f *report.Findings, p *config.Probe, pro
 
 func examineWorkload(f *report.Findings, t *probe.Target, r *measure.Record, features probe.Features) {
 	switch length := fmt.Sprint(r.PromptTokens, " tokens, "); {
-	case len(t.Workload.Prompts) > 0:
-		f.Add(report.Good, "prompt", fmt.Sprintf("%d from the file", len(t.Workload.Prompts)), "")
+	case t.Workload.Prompts != nil:
+		f.Add(report.Good, "prompt", fmt.Sprintf("%d from the file", t.Workload.Prompts.Count), "")
 	case r.PromptTokens == 0:
 		f.Add(report.Note, "prompt", "its length is a guess: the server neither tokenizes nor counts", "")
 	case features.Tokenizer:

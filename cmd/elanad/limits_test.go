@@ -62,6 +62,7 @@ func TestInputPastALimitIsRefusedByNameUnderAMemoryCap(t *testing.T) {
 	const probe = "probe --warmup 0 --url "
 	huge := h.Write(t, t.TempDir(), "sparse", "")
 	h.Must(t, os.Truncate(huge, 2<<30))
+	endless := h.Write(t, t.TempDir(), "line.txt", strings.Repeat("x", 65<<20))
 	for _, c := range []struct {
 		name, line, says string
 		code             int
@@ -76,7 +77,9 @@ func TestInputPastALimitIsRefusedByNameUnderAMemoryCap(t *testing.T) {
 		{"metrics", "doctor --url " + flood(t, "/metrics", "\r\n", otherSeries), "the metrics are over the limit", 0},
 		{"aliases", "check-config " + h.Write(t, t.TempDir(), "bomb.yml", h.AliasBomb()), "aliases", 1},
 		{"configuration file", "check-config /dev/zero", "4 MiB", 1},
-		{"prompt file", probe + serve(t, quick) + " --prompt-file " + huge, "64 MiB", 2},
+		{"prompt file", probe + serve(t, quick) + " --prompt-file " + huge, "not UTF-8", 2},
+		{"prompts from a pipe", probe + serve(t, quick) + " --prompt-file /dev/zero", "64 MiB for a pipe", 2},
+		{"prompt", probe + serve(t, quick) + " --prompt-file " + endless, "over the limit of 64 MiB", 2},
 		{"saved run", "report " + huge, "1 GiB", 1},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -26,6 +26,7 @@ type commands struct {
 	Sweep       sweepCommand       `cmd:"" help:"Step through load levels, to find goodput and an SLO."`
 	Report      reportCommand      `cmd:"" help:"Render a saved run as a table, Markdown, CSV or HTML."`
 	Compare     compareCommand     `cmd:"" help:"Set saved runs side by side, or gate on a regression."`
+	Merge       mergeCommand       `cmd:"" help:"Join the shards of a sweep into one run."`
 	CheckConfig checkConfigCommand `cmd:"" help:"Validate a configuration file, and say what its probes will cost."`
 	Doctor      doctorCommand      `cmd:"" help:"Say what was found of a server and this host, and what to change."`
 	Version     versionCommand     `cmd:"" help:"Print the version."`

@@ -44,31 +44,41 @@ func TestExitStatus(t *testing.T) {
 		"BAD", h.Write(t, dir, "bad.yml", "probes: [{ulr: x}]"))
 	for line, want := range map[string]string{
 		"version": "0 elanad ", "probe --help": "0 --output-tokens", "": "2 Usage", "prob": "2 unexpected argument",
-		"probe":                                     "2 --url: it is missing",
-		"probe --url URL --timeout 5":               "2 has no unit",
-		"probe --url URL --api x":                   "2 --api: ",
-		"probe --url URL --count 0":                 "2 at least 1",
-		"probe --url URL --count 2 --interval 0s":   "0 median       of 2",
-		"probe --url DOWN":                          "1 cannot connect",
-		"probe --url BROKEN --json":                 `1 "result":"server_error"`,
-		"probe --config.file GOOD --url URL --json": `0 "probe":"a"`,
-		"probe --config.file GOOD --probe b":        "2 must be one of: a",
-		"check-config GOOD":                         "0 921,600 tokens a day, costing 27.65 a month",
-		"check-config BAD":                          "1 bad.yml: line 1: unknown key",
-		"check-config nowhere":                      "1 no such file",
-		"run":                                       "2 give --url or",
-		"run --config.file BAD":                     "1 unknown key",
-		"run --config.file GOOD --model m":          "2 cannot be mixed",
-		"run --url URL --timeout 1h":                "2 longer than the interval",
-		"run --url URL --web.config.file BAD":       "1 --web.config.file",
-		"doctor --url URL":                          "0 fitted with the server's tokenizer",
-		"doctor --url DOWN":                         "1 check the URL",
-		"sweep --url URL --rate 1 --concurrency 1":  "2 can't be used together",
-		"sweep --url URL --concurrency 0":           "2 is not from 1",
-		"sweep --url DOWN":                          "1 cannot connect",
-		"profile --url URL --out /nowhere/run.json": "2 cannot write",
-		"profile --url BROKEN":                      "1 the warm-up failed",
-		"report GOOD":                               "1 no saved run",
+		"probe":                                       "2 --url: it is missing",
+		"probe --url URL --timeout 5":                 "2 has no unit",
+		"probe --url URL --api x":                     "2 --api: ",
+		"probe --url URL --count 0":                   "2 at least 1",
+		"probe --url URL --count 2 --interval 0s":     "0 median       of 2",
+		"probe --url DOWN":                            "1 cannot connect",
+		"probe --url BROKEN --json":                   `1 "result":"server_error"`,
+		"probe --config.file GOOD --url URL --json":   `0 "probe":"a"`,
+		"probe --config.file GOOD --probe b":          "2 must be one of: a",
+		"check-config GOOD":                           "0 921,600 tokens a day, costing 27.65 a month",
+		"check-config BAD":                            "1 bad.yml: line 1: unknown key",
+		"check-config nowhere":                        "1 no such file",
+		"run":                                         "2 give --url or",
+		"run --config.file BAD":                       "1 unknown key",
+		"run --config.file GOOD --model m":            "2 cannot be mixed",
+		"run --url URL --timeout 1h":                  "2 longer than the interval",
+		"run --url URL --web.config.file BAD":         "1 --web.config.file",
+		"doctor --url URL":                            "0 fitted with the server's tokenizer",
+		"doctor --url DOWN":                           "1 check the URL",
+		"sweep --url URL --rate 1 --concurrency 1":    "2 can't be used together",
+		"sweep --url URL --concurrency 0":             "2 is not from 1",
+		"sweep --url URL --price-input Inf":           "2 --price: it cannot be over",
+		"sweep --url URL --turns 2":                   "2 need --users",
+		"sweep --url URL --shared-prefix-tokens 256":  "2 must be over 256",
+		"sweep --url URL --rate 1 --shard 2/2":        "2 from 0 to N-1",
+		"sweep --url URL --rate 1 --shard 0/2":        "2 needs --start-at",
+		"sweep --url URL --trace GOOD":                "2 a trace needs",
+		"sweep --config.file GOOD --out GOOD":         "2 would be lost",
+		"merge GOOD --out GOOD":                       "2 would be lost",
+		"probe --url URL --prefix-cache as-is":        "2 there is none",
+		"probe --url URL --prompt-tokens lognormal:9": "2 lognormal:MEDIAN:P99",
+		"sweep --url DOWN":                            "1 cannot connect",
+		"profile --url URL --out /nowhere/run.json":   "2 cannot write",
+		"profile --url BROKEN":                        "1 the warm-up failed",
+		"report GOOD":                                 "1 no saved run",
 	} {
 		stdout, stderr, code := h.Run(t, h.Elanad(strings.Fields(places.Replace(line))...))
 		status, text, _ := strings.Cut(want, " ")
@@ -208,6 +218,7 @@ func TestAnInterruptedSweepKeepsItsLevels(t *testing.T) {
 	page, _ := os.ReadFile(filepath.Join(dir, "run.html"))
 	h.Contains(t, string(page)+h.Output(t, h.Elanad("report", file, "--format", "requests-csv")),
 		"<svg", "20 requests/s,,")
+	h.Contains(t, sweep.Log(), "20 requests/s: 20 requests, ")
 	if _, _, code := h.Run(t, h.Elanad("report", file, "--out", file)); code != 2 {
 		t.Error("a report may overwrite its own run")
 	}
@@ -246,4 +257,24 @@ func TestAHangUpDuringTheStartIsAReload(t *testing.T) {
 	_, err = writer.WriteString(config)
 	h.Must(t, errors.Join(err, writer.Close()))
 	h.Eventually(t, "the reload", func() bool { return strings.Contains(daemon.Log(), "configuration reloaded") })
+}
+
+func TestPromptsOverTheContextAreCountedApart(t *testing.T) {
+	t.Parallel()
+	model := sim.NewServer(sim.Behaviour{}, nil)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength > 2000 {
+			http.Error(w, `{"error":{"message":"This model's maximum context length is 512 tokens."}}`, 400)
+			return
+		}
+		model.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	prompts := h.Write(t, t.TempDir(), "p.txt", strings.Repeat("long ", 900)+"\na\nb\nc\n")
+	var run runfile.Run
+	h.Must(t, json.Unmarshal([]byte(h.Output(t, h.Elanad("sweep", "--json", "--fail-on-slo", "--concurrency", "1",
+		"--requests", "8", "--warmup-duration", "10ms", "--prompt-file", prompts, "--url", server.URL))), &run))
+	if l := run.Levels[0]; l.Sent != 8 || l.OverContext != 2 || l.Failed() != 0 || *l.MetShare != 1 {
+		t.Errorf("%+v", l)
+	}
 }

@@ -40,7 +40,10 @@ func (c *profileCommand) Run(ctx context.Context) error {
 		return err
 	}
 	prompts[0] = p.Spec.PromptTokens
-	outputs[0] = p.Spec.OutputTokens // with their defaults
+	outputs[0] = config.Tokens(p.Target.Workload.OutputTokens) // with their defaults
+	if p.Target.Workload.OwnCaps {
+		warnOf([]string{"a profile's rows each have one output length, so the records' own give way to output_tokens"})
+	}
 	grid := bench.Grid{
 		Batches: slices.Sorted(slices.Values(c.Batch)),
 		WarmUps: c.Warmup,
@@ -53,7 +56,7 @@ func (c *profileCommand) Run(ctx context.Context) error {
 	run.Settings.Runs = grid.Runs
 	grid.Outputs, run.Settings.OutputTokens = ranges(outputs)
 	grid.Prompts = []workload.Range{{}}
-	if len(p.Target.Workload.Prompts) == 0 {
+	if p.Target.Workload.Prompts == nil {
 		grid.Prompts, run.Settings.PromptTokens = ranges(prompts)
 	}
 	err = c.measure(ctx, p, run, func(b *bench.Bench) error { return b.Profile(ctx, grid) })

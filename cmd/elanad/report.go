@@ -1,10 +1,7 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"io"
-	"os"
 
 	"elanad/internal/report"
 	"elanad/internal/runfile"
@@ -25,16 +22,8 @@ func (c *reportCommand) Run() error {
 	if c.JSON {
 		c.Format = "json"
 	}
-	write := func(w io.Writer) error { return report.FormatFor(c.Format, c.Out).Write(w, run) }
-	if c.Out == "" {
-		return write(os.Stdout)
+	if err := checkOut(c.Out, c.File); err != nil {
+		return err
 	}
-	source, _ := os.Stat(c.File)
-	if target, err := os.Stat(c.Out); err == nil && os.SameFile(source, target) {
-		return usageError{errors.New("--out is the saved run itself, which would be lost")}
-	}
-	if err := runfile.CheckWritable(c.Out); err != nil {
-		return usageError{fmt.Errorf("--out: %w", err)}
-	}
-	return runfile.WriteFile(c.Out, write)
+	return writeOut(c.Out, func(w io.Writer) error { return report.FormatFor(c.Format, c.Out).Write(w, run) })
 }

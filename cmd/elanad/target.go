@@ -28,8 +28,8 @@ type targetFlags struct {
 	Timeout           config.Duration `placeholder:"TIME" help:"From sending to the end of the reply."`
 	FirstTokenTimeout config.Duration `placeholder:"TIME" help:"From sending to the first token."`
 
-	PromptFile  string            `placeholder:"FILE" help:"Your own prompts: plain text, JSON Lines or ShareGPT."`
-	PrefixCache string            `placeholder:"MODE" help:"miss (default) defeats the server's cache; hit measures it."`
+	PromptFile  string            `placeholder:"FILE" help:"Your own prompts: text, CSV, JSON Lines, ShareGPT, Alpaca or an OpenAI batch."`
+	PrefixCache string            `placeholder:"MODE" help:"miss (default) defeats the server's cache; hit measures it; as-is sends a file unchanged."`
 	ExtraBody   config.JSONObject `placeholder:"JSON" help:"Fields to add to the request; null removes one."`
 
 	GPUs         config.GPUs `name:"gpus" placeholder:"LIST" help:"auto (default), all, none, or UUIDs and indices."`
@@ -46,8 +46,8 @@ type targetFlags struct {
 
 // lengthFlags are for the commands that take one length of each kind.
 type lengthFlags struct {
-	PromptTokens config.Tokens `placeholder:"N" help:"A number (256), or a range such as 128-512."`
-	OutputTokens config.Tokens `placeholder:"N" help:"A number (64), or a range."`
+	PromptTokens config.Tokens `placeholder:"N" help:"A number (256), a range such as 128-512, or lognormal:MEDIAN:P99."`
+	OutputTokens config.Tokens `placeholder:"N" help:"A number (64, or each record's own), a range, or lognormal:MEDIAN:P99."`
 }
 
 // over lays the flags that are set over a spec.
@@ -131,6 +131,7 @@ func (t *oneTarget) build(lengths lengthFlags, defaultTimeout time.Duration) (co
 	if err != nil {
 		return p, usageError{err}
 	}
+	warnOf(p.PromptNotices())
 	return p, nil
 }
 

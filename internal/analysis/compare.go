@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,9 +33,13 @@ type Change struct {
 	Low       *float64 `json:"change_low,omitempty"`
 	High      *float64 `json:"change_high,omitempty"`
 	Regressed bool     `json:"regressed,omitempty"`
+	// Unclear says that it is past the gate's limit, with too few requests to tell that from noise.
+	Unclear bool `json:"unclear,omitempty"`
 
 	higherIsBetter bool
 	ratio          *ratio
+	// misses is set for a share of requests, and for a far tail.
+	misses *misses
 }
 
 // Worse reports whether the change is for the worse.
@@ -49,6 +54,12 @@ type Comparison struct {
 	Server   runfile.Server `json:"server"`
 	Changes  []Change       `json:"changes"`
 	Warnings []string       `json:"warnings,omitempty"`
+	// Unjudged says what a gate had too few requests to tell.
+	Unjudged []string `json:"unjudged,omitempty"`
+
+	// tailless is the cases with no p99, and unreached counts those of the baseline that the run stopped short of.
+	tailless  []string
+	unreached int
 }
 
 // Compare sets the rows or levels that two runs share side by side.
@@ -59,31 +70,25 @@ func Compare(before, after *runfile.Run) (Comparison, error) {
 	}
 	old := casesOf(before)
 	current := casesOf(after)
+	allowed := 1 - cmp.Or(after.Settings.SLO.Objective, measure.DefaultObjective)
 	for _, a := range old {
 		at := slices.IndexFunc(current, func(b benchCase) bool { return b.name == a.name })
-		if at < 0 {
-			c.Warnings = append(c.Warnings, a.name+" is in the baseline only")
+		if at >= 0 {
+			c.add(a, current[at], allowed)
+			current = slices.Delete(current, at, at+1)
 			continue
 		}
-		b := current[at]
-		current = slices.Delete(current, at, at+1)
-		if lengths := lengthsDiffer(a.sample, b.sample); lengths != "" {
-			c.Warnings = append(c.Warnings, a.name+": "+lengths)
+		warning := a.name + " is in the baseline only"
+		if after.Interrupted {
+			warning += ", since this run was cut short"
+			c.unreached++
 		}
-		if a.sample.Load == measure.Busy || b.sample.Load == measure.Busy {
-			c.Warnings = append(c.Warnings, a.name+": the server had other traffic in one of the runs")
-		}
-		for _, x := range a.estimates {
-			at := slices.IndexFunc(b.estimates, func(y estimate) bool { return y.figure == x.figure })
-			if at >= 0 && x.value > 0 {
-				c.Changes = append(c.Changes, change(a.name, x, b.estimates[at]))
-			}
-		}
+		c.Warnings = append(c.Warnings, warning)
 	}
 	for _, b := range current {
 		c.Warnings = append(c.Warnings, b.name+" is not in the baseline")
 	}
-	// That every request succeeded in both is not worth a line.
+	// That every request went well in both is not worth a line.
 	c.Changes = slices.DeleteFunc(c.Changes, func(ch Change) bool {
 		return ch.Unit == Ratio && ch.Before == 1 && ch.After == 1
 	})
@@ -91,6 +96,49 @@ func Compare(before, after *runfile.Run) (Comparison, error) {
 		return c, errors.New("the runs have no row or level in common")
 	}
 	return c, nil
+}
+
+// add compares one row or level. Allowed is the share of requests that may go wrong.
+func (c *Comparison) add(a, b benchCase, allowed float64) {
+	for _, warning := range doubts(a, b) {
+		c.Warnings = append(c.Warnings, a.name+": "+warning)
+	}
+	if min(a.succeeded(), b.succeeded()) < farTailSize {
+		c.tailless = append(c.tailless, a.name)
+	}
+	if a.sample.Sent > 0 && b.sample.Sent == 0 {
+		c.unreached++
+	}
+	for _, x := range a.estimates {
+		at := slices.IndexFunc(b.estimates, func(y estimate) bool { return y.figure == x.figure })
+		if at < 0 || x.value <= 0 {
+			continue
+		}
+		y := b.estimates[at]
+		ch := change(a.name, x, y)
+		switch {
+		case x.unit == Ratio:
+			ch.misses = &misses{before: x.missed, after: y.missed, allowed: allowed, inBursts: x.figure == metSLO}
+		case x.latencies != nil:
+			far := farTailFactor * x.value
+			ch.misses = &misses{before: beyond(x.latencies, far), after: beyond(y.latencies, far)}
+		}
+		c.Changes = append(c.Changes, ch)
+	}
+}
+
+// doubts lists what, beside the server, may have made two cases differ.
+func doubts(a, b benchCase) (warnings []string) {
+	if lengths := lengthsDiffer(a.sample, b.sample); lengths != "" {
+		warnings = append(warnings, lengths)
+	}
+	if a.sample.Load == measure.Busy || b.sample.Load == measure.Busy {
+		warnings = append(warnings, "the server had other traffic in one of the runs")
+	}
+	for _, doubt := range a.doubts {
+		warnings = append(warnings, "in the baseline, "+doubt)
+	}
+	return append(warnings, b.doubts...)
 }
 
 func change(name string, before, after estimate) Change {
@@ -107,43 +155,12 @@ func change(name string, before, after estimate) Change {
 	return c
 }
 
-// falseAlarms is the chance that noise within the runs alone makes any figure pass the gate's test of significance.
-const falseAlarms = 0.01
-
-// Gate marks the changes that are worse by more than the limit, and that are beyond doubt worse by half of it.
-// It counts those, and also the ones past the limit that have too few requests to tell.
-func (c *Comparison) Gate(limit float64) (regressed, untold int) {
-	for i := range c.Changes {
-		ch := &c.Changes[i]
-		if !ch.Worse() || max(ch.Change, -ch.Change) <= limit {
-			continue
-		}
-		if ch.ratio == nil {
-			untold++
-			continue
-		}
-		low, high := ch.ratio.bounds(falseAlarms / float64(len(c.Changes)))
-		ch.Regressed = low > limit/2 || high < -limit/2
-		if ch.Regressed {
-			regressed++
-		}
-	}
-	return regressed, untold
-}
-
 func differences(before, after *runfile.Run) (warnings []string) {
-	a := &before.Settings
-	b := &after.Settings
-	for _, setting := range [][3]string{
-		{"prompt tokens", a.PromptTokens, b.PromptTokens}, {"output tokens", a.OutputTokens, b.OutputTokens},
-		{"prompt files", a.PromptsDigest, b.PromptsDigest}, {"extra body fields", a.ExtraBodyDigest, b.ExtraBodyDigest},
-		{"prefix cache", a.PrefixCache, b.PrefixCache}, {"arrivals", a.Arrivals, b.Arrivals},
-		{"energy method", a.EnergyMethod, b.EnergyMethod}, {"SLO", a.SLO.Limits(), b.SLO.Limits()},
-	} {
-		if setting[1] != setting[2] {
-			warnings = append(warnings,
-				fmt.Sprintf("the workloads differ in %s: %q against %q", setting[0], setting[1], setting[2]))
-		}
+	for _, s := range settingsThatDiffer(&before.Settings, &after.Settings) {
+		warnings = append(warnings, "the workloads differ in "+s.String())
+	}
+	if before.Shard != nil || after.Shard != nil {
+		warnings = append(warnings, "one of the runs is a single shard, with only its share of the load: merge first")
 	}
 	return warnings
 }

@@ -21,13 +21,20 @@ type estimate struct {
 	value  float64
 	noise  float64
 	blocks int
+	// missed is for a share of requests, and latencies for a far tail.
+	missed    portion
+	latencies []float64
 }
 
 type benchCase struct {
 	name      string
 	sample    *runfile.Sample
 	estimates []estimate
+	// doubts is what the client did to the figures.
+	doubts []string
 }
+
+func (c benchCase) succeeded() int { return c.sample.Sent - c.sample.Failed() - c.sample.OverContext }
 
 func mean(values []float64) (sum float64) {
 	for _, v := range values {
@@ -82,25 +89,63 @@ func tail(s *runfile.Sample, phase runfile.Phase, batch int) (estimate, bool) {
 	return byBlocks(name, Seconds, summary.P95, Latencies(s, phase), max(leastSize, batch), quantile(0.95)), true
 }
 
-func estimatesOf(s *runfile.Sample, batch int) (estimates []estimate) {
-	for _, phase := range runfile.Phases {
-		if e, has := median(s, phase, batch); has {
-			estimates = append(estimates, e)
-		}
-		if e, has := tail(s, phase, batch); has {
-			estimates = append(estimates, e)
+const (
+	// farTailSize is the fewest requests that have a p99.
+	farTailSize = 100
+	// farTailFactor times the baseline's p99 is more than a run that is merely a little slower gets to.
+	farTailFactor = 2
+)
+
+// farTail is the estimate of a latency's p99. Blocks seldom tell its noise, so it keeps the latencies to count.
+func farTail(s *runfile.Sample, phase runfile.Phase, batch int) (estimate, bool) {
+	summary := phase.Of(s)
+	latencies := Latencies(s, phase)
+	if summary == nil || len(latencies) < farTailSize*max(1, batch) {
+		return estimate{}, false
+	}
+	e := byBlocks(phase.Latency.Label+" p99", Seconds, summary.P99, latencies, max(farTailSize, batch), quantile(0.99))
+	e.latencies = latencies
+	return e, true
+}
+
+func beyond(values []float64, limit float64) portion {
+	p := portion{all: len(values)}
+	for _, v := range values {
+		if v > limit {
+			p.bad++
 		}
 	}
-	if s.Sent == 0 {
+	return p
+}
+
+// share is the estimate of the share of requests that went well. Its noise is from those that were sent.
+func share(figure string, s *runfile.Sample, missed portion, well func(*runfile.Request) bool) estimate {
+	each := make([]float64, len(s.Requests))
+	for i := range s.Requests {
+		if well(&s.Requests[i]) {
+			each[i] = 1
+		}
+	}
+	e := byBlocks(figure, Ratio, 1-float64(missed.bad)/float64(missed.all), each, 1, mean)
+	e.missed = missed
+	return e
+}
+
+func estimatesOf(s *runfile.Sample, batch, unserved int) (estimates []estimate) {
+	for _, phase := range runfile.Phases {
+		for _, statistic := range []func(*runfile.Sample, runfile.Phase, int) (estimate, bool){median, tail, farTail} {
+			if e, has := statistic(s, phase, batch); has {
+				estimates = append(estimates, e)
+			}
+		}
+	}
+	if s.Sent <= 0 {
 		return estimates
 	}
-	succeeded := make([]float64, len(s.Requests))
-	for i, r := range s.Requests {
-		if r.Outcome == measure.OK {
-			succeeded[i] = 1
-		}
-	}
-	return append(estimates, byBlocks("successes", Ratio, 1-float64(s.Failed())/float64(s.Sent), succeeded, 1, mean))
+	// A prompt over the context counts here, since a server may have come to refuse what it used to answer.
+	missed := portion{bad: s.Failed() + s.OverContext + unserved, all: s.Sent + unserved}
+	succeeded := func(r *runfile.Request) bool { return r.Outcome == measure.OK }
+	return append(estimates, share("successes", s, missed, succeeded))
 }
 
 // sensorNoise is the share by which a pass's energy varies from the sensor alone.
@@ -128,7 +173,7 @@ func casesOf(r *runfile.Run) (cases []benchCase) {
 }
 
 func rowCase(row *runfile.Row) benchCase {
-	estimates := estimatesOf(&row.Sample, row.Batch)
+	estimates := estimatesOf(&row.Sample, row.Batch, 0)
 	for _, phase := range runfile.Phases {
 		latency, _ := median(&row.Sample, phase, row.Batch)
 		estimates = append(estimates, energy(phase.Energy, phase.Joules(row), latency)...)
@@ -148,9 +193,30 @@ func levelCase(level *runfile.Level, slo measure.SLO) benchCase {
 		goodput := byBlocks("good tokens/s", TokensPerSecond, level.GoodTokensPerSecond, good, 1, mean)
 		estimates = append(estimates, goodput)
 	}
-	estimates = append(estimates, estimatesOf(&level.Sample, 1)...)
+	if len(slo.Thresholds()) > 0 && level.MetShare != nil && level.Judged() > 0 {
+		missed := portion{bad: level.Judged() - level.Met(), all: level.Judged()}
+		estimates = append(estimates, share(metSLO, &level.Sample, missed, func(r *runfile.Request) bool {
+			return slo.Judge(&measure.Record{Result: measure.Result{Outcome: r.Outcome, Latency: r.Latency}}).Met
+		}))
+	}
+	estimates = append(estimates, estimatesOf(&level.Sample, 1, level.NotSent[runfile.NoPlace])...)
 	estimates = append(estimates, energy(measure.TokenEnergy, level.TokenJoules, throughput)...)
-	return benchCase{name: level.Name(), sample: &level.Sample, estimates: estimates}
+	return benchCase{name: level.Name(), sample: &level.Sample, estimates: estimates, doubts: levelDoubts(level)}
+}
+
+const metSLO = "met SLO"
+
+func levelDoubts(level *runfile.Level) (doubts []string) {
+	if level.Paused() {
+		doubts = append(doubts, "elanad itself was paused")
+	}
+	if level.ClientLimit != "" {
+		doubts = append(doubts, "the client was the limit: "+level.ClientLimit)
+	}
+	if len(level.LateStarts) > 0 {
+		doubts = append(doubts, "a shard started late")
+	}
+	return doubts
 }
 
 // ratio is after over before, with Welch's standard error and degrees of freedom.

@@ -17,8 +17,12 @@ func Summarize(s *runfile.Sample) {
 	s.Sent = len(s.Requests)
 	s.Failures = map[measure.Outcome]int{}
 	s.Notes = map[measure.Note]int{}
-	for _, r := range s.Requests {
-		if r.Outcome != measure.OK {
+	s.OverContext = 0
+	for i := range s.Requests {
+		r := &s.Requests[i]
+		if r.OverContext {
+			s.OverContext++
+		} else if r.Outcome != measure.OK {
 			s.Failures[r.Outcome]++
 			s.FirstError = cmp.Or(s.FirstError, r.Error)
 		}

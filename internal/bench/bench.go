@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"elanad/internal/probe"
 	"elanad/internal/runfile"
 	"elanad/internal/secret"
+	"elanad/internal/workload"
 )
 
 // Bench is what a profile and a sweep share.
@@ -23,6 +23,8 @@ type Bench struct {
 	// Run is filled in as rows or levels finish, and Finished is called after each.
 	Run      *runfile.Run
 	Finished func()
+	// Measured hears of each level of a sweep.
+	Measured func(*runfile.Level)
 	// Progress hears of each stage, with the share of it that is done.
 	Progress func(stage string, done float64)
 	// Advise hears what to set to get energy figures.
@@ -32,7 +34,7 @@ type Bench struct {
 // NewRun records what is about to be measured.
 func NewRun(kind runfile.Kind, version string, p *config.Probe) *runfile.Run {
 	s := runfile.Settings{
-		OutputTokens:    p.Spec.OutputTokens.String(),
+		OutputTokens:    config.Tokens(p.Target.Workload.OutputTokens).String(),
 		PrefixCache:     p.Spec.PrefixCache,
 		EnergyMethod:    p.Spec.EnergyMethod,
 		TimeoutSeconds:  p.Target.Timeout.Seconds(),
@@ -40,10 +42,13 @@ func NewRun(kind runfile.Kind, version string, p *config.Probe) *runfile.Run {
 		Price:           p.Spec.Price,
 		ExtraBodyDigest: digest(p.Target.ExtraBody),
 	}
-	if len(p.Target.Workload.Prompts) == 0 {
+	if prompts := p.Target.Workload.Prompts; prompts != nil {
+		s.PromptsDigest = prompts.Digest
+	} else {
 		s.PromptTokens = p.Spec.PromptTokens.String()
-	} else if prompts, err := json.Marshal(p.Target.Workload.Prompts); err == nil {
-		s.PromptsDigest = digest(prompts)
+	}
+	if p.Target.Workload.OwnCaps {
+		s.OutputTokens = "each record's own, or " + s.OutputTokens
 	}
 	return &runfile.Run{
 		Schema: runfile.Schema, Kind: kind, Version: version, Started: time.Now(), Settings: s,
@@ -62,7 +67,7 @@ func digest(data []byte) string {
 // connect finds the server and warms it up, so that a mistake shows before any load is sent.
 func (b *Bench) connect(ctx context.Context, target probe.Target) (*probe.Prober, error) {
 	prober := probe.New(target, b.Host)
-	switch failure, step := prober.Prepare(ctx, probe.Plan{WarmUps: 1}); step {
+	switch failure, step := prepare(ctx, prober, target.Workload); step {
 	case probe.Identifying:
 		return nil, fmt.Errorf("looking up the model: %s", failure.Error)
 	case probe.WarmingUp:
@@ -77,6 +82,18 @@ func (b *Bench) connect(ctx context.Context, target probe.Target) (*probe.Prober
 	server.Version = found.Version
 	server.Model = found.Model
 	return prober, nil
+}
+
+// prepare goes on to other prompts while the server finds them too long, if the workload has others.
+func prepare(ctx context.Context, prober *probe.Prober, spec workload.Spec) (*measure.Record, probe.Step) {
+	const mostTries = 100
+	varied := !spec.CacheHit && (spec.Prompts != nil || spec.PromptTokens.Min < spec.PromptTokens.Max)
+	for try := 1; ; try++ {
+		failure, step := prober.Prepare(ctx, probe.Plan{WarmUps: 1})
+		if step != probe.WarmingUp || !failure.OverContext || !varied || try == mostTries {
+			return failure, step
+		}
+	}
 }
 
 // note keeps the conditions of a session. A sample of several sessions takes the worst load.

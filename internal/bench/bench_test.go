@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"elanad/internal/analysis"
 	"elanad/internal/measure"
 	"elanad/internal/probe"
 	"elanad/internal/runfile"
@@ -31,18 +32,19 @@ func result(start, step float64, outcome measure.Outcome) *measure.Record {
 
 func TestALevelCountsTokensWhenTheyArriveAndRequestsWhenTheyStart(t *testing.T) {
 	level := &runfile.Level{Concurrency: 2}
-	tally := newTally(level, measure.SLO{TPOT: 0.15}, epoch, 10*time.Second)
+	tally := newTally(level, measure.SLO{TPOT: 0.15}, epoch, window{length: 10 * time.Second})
 	for _, r := range []*measure.Record{
 		result(-0.55, 0.1, measure.OK), // from the warm-up: 5 tokens inside
 		result(2, 0.1, measure.OK), result(4, 0.2, measure.OK), result(6, 0.1, measure.Truncated),
 		result(9.65, 0.1, measure.OK), // drained: 3 tokens inside
 		result(11, 0.1, measure.OK),
 	} {
-		tally.add(r, r.Started)
+		tally.add(r, r.Started, !r.Started.Before(epoch) && r.Started.Before(at(10)))
 	}
-	tally.conclude(&probe.Conditions{GPU: measure.GPUState{Count: 2},
-		Energy: measure.Phases{Request: &measure.Estimate{Joules: 3800}}}, &runfile.Settings{
-		Price: &measure.Price{Output: 1}, PricePerHour: 2,
+	counts := tally.conclude(&probe.Conditions{Energy: measure.Phases{Request: &measure.Estimate{Joules: 3800}}})
+	analysis.Derive(level, counts, &runfile.Run{
+		Server:   runfile.Server{GPUs: 2},
+		Settings: runfile.Settings{Price: &measure.Price{Output: 1}, PricePerHour: 2},
 	})
 	for name, c := range map[string][2]float64{
 		"tokens/s":      {level.TokensPerSecond, 3.8},
@@ -55,6 +57,10 @@ func TestALevelCountsTokensWhenTheyArriveAndRequestsWhenTheyStart(t *testing.T) 
 		"per user":      {*level.TokensPerUser, 1.9},
 		"per GPU":       {*level.TokensPerGPU, 1.9},
 		"J/token":       {float64(*level.TokenJoules), 100},
+		"own cost":      {*level.OwnCostPerMillion, 2 / (3600 * 3.8e-6)},
+		"hosted cost":   {*level.HostedCostPerMillion, 1},
+		"break-even":    {*level.BreakEvenPerDay / 1e6, 48},
+		"kWh":           {*level.KWhPerMillion, 100 / 3.6},
 		"cost":          {*level.CostPerHour, 2 + 3600*3.8e-6},
 	} {
 		if math.Abs(c[0]-c[1]) > 1e-9 {
@@ -65,9 +71,9 @@ func TestALevelCountsTokensWhenTheyArriveAndRequestsWhenTheyStart(t *testing.T) 
 
 func TestALateRequestCountsItsDelay(t *testing.T) {
 	level := &runfile.Level{Rate: 1}
-	tally := newTally(level, measure.SLO{TTFT: 0.5}, epoch, 10*time.Second)
-	tally.add(result(3, 0.1, measure.OK), at(1))
-	tally.conclude(&probe.Conditions{}, &runfile.Settings{})
+	tally := newTally(level, measure.SLO{TTFT: 0.5}, epoch, window{length: 10 * time.Second})
+	tally.add(result(3, 0.1, measure.OK), at(1), true)
+	analysis.Derive(level, tally.conclude(&probe.Conditions{}), &runfile.Run{})
 	if math.Abs(level.TTFT.Mean-2.1) > 1e-9 || math.Abs(level.TPOT.Mean-0.1) > 1e-9 || level.GoodTokensPerSecond != 0 ||
 		level.Watts != nil || clientLimit(level, strain{}) == "" {
 		t.Errorf("%+v", level)

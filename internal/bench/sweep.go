@@ -11,17 +11,10 @@ import (
 	"elanad/internal/workload"
 )
 
-// Plan is what a sweep covers. With no levels listed, it searches.
-type Plan struct {
-	Levels   []Pacer
-	Duration time.Duration
-	// WarmUp is the load before each window; 0 chooses it.
-	WarmUp time.Duration
-	// MaxConcurrency bounds the search, and the requests in flight at a rate.
-	MaxConcurrency int
-}
-
-var errAllFailed = errors.New("every request of the last level failed, so the sweep stopped")
+var (
+	errAllFailed  = errors.New("every request of the last level failed, so the sweep stopped")
+	errAllTooLong = errors.New("every prompt of the last level was longer than the context, so the sweep stopped")
+)
 
 // Sweep measures each level in turn.
 func (b *Bench) Sweep(ctx context.Context, plan Plan) error {
@@ -29,7 +22,15 @@ func (b *Bench) Sweep(ctx context.Context, plan Plan) error {
 	if err != nil {
 		return err
 	}
-	s := sweep{Bench: b, plan: plan, prober: prober, source: b.Probe.Target.Workload.Source()}
+	s := sweep{Bench: b, plan: plan, prober: prober, workload: b.Probe.Target.Workload, agreed: plan.StartAt}
+	s.workload.Shard = plan.Shard
+	if plan.SharedPrefixTokens > 0 {
+		s.workload.Prefix = &workload.Prefix{Tokens: plan.SharedPrefixTokens, Salt: plan.Salt}
+	}
+	if plan.hasParts() {
+		const short, long = 64, 1024
+		prober.Calibrate(ctx, short, long, max(short, s.workload.PromptTokens.Min))
+	}
 	if len(plan.Levels) == 0 {
 		return s.search(ctx)
 	}
@@ -43,11 +44,29 @@ func (b *Bench) Sweep(ctx context.Context, plan Plan) error {
 
 type sweep struct {
 	*Bench
-	plan   Plan
-	prober *probe.Prober
-	source workload.Source
+	plan     Plan
+	prober   *probe.Prober
+	workload workload.Spec
+	// unchanged is the one source of prompts that are sent as they are.
+	unchanged workload.Source
+	// agreed is when the next level is to begin, if that is not at once.
+	agreed time.Time
 	// lastTTLT is how long a request took at the level before.
 	lastTTLT time.Duration
+}
+
+// source starts the workload anew, so that every level gets the same lengths. Prompts that are sent as they are
+// go on instead, or they would hit what the level before left in the cache.
+func (s *sweep) source(stream uint64) workload.Source {
+	spec := s.workload
+	spec.Seed = workload.Random(s.plan.Seed, stream).Uint64()
+	if !spec.AsIs {
+		return spec.Source()
+	}
+	if s.unchanged == nil {
+		s.unchanged = spec.Source()
+	}
+	return s.unchanged
 }
 
 // step stops the sweep at a level that the server cannot serve at all: more load would only harm it.
@@ -58,11 +77,16 @@ func (s *sweep) step(ctx context.Context, pacer Pacer) (*runfile.Level, error) {
 	}
 	s.Run.Levels = append(s.Run.Levels, *level)
 	analysis.Conclude(s.Run)
+	s.Measured(level)
 	s.Finished()
 	if level.TTLT != nil {
 		s.lastTTLT = time.Duration(level.TTLT.P50 * float64(time.Second))
 	}
-	if level.Sent > 0 && level.Failed() == level.Sent {
+	switch {
+	case level.Sent == 0:
+	case level.OverContext == level.Sent:
+		return level, errAllTooLong
+	case level.Failed()+level.OverContext == level.Sent:
 		return level, errAllFailed
 	}
 	return level, nil
@@ -71,40 +95,13 @@ func (s *sweep) step(ctx context.Context, pacer Pacer) (*runfile.Level, error) {
 // search doubles the concurrency until the SLO breaks, and then halves the gap.
 // With no SLO to break, it stops when throughput no longer grows.
 func (s *sweep) search(ctx context.Context) error {
-	const leastGain = 1.1
-	slo := s.Probe.SLO
-	hasSLO := len(slo.Thresholds()) > 0
-	good := 0
-	bad := 0
-	throughput := 0.0
-	for next := 1; ; {
+	at := searcher{slo: s.Probe.SLO, most: s.plan.MaxConcurrency}
+	for next := 1; next > 0; {
 		level, err := s.step(ctx, ClosedLoop(next))
-		if err != nil && (good == 0 || !errors.Is(err, errAllFailed)) {
+		if err != nil && (at.good == 0 || !errors.Is(err, errAllFailed)) {
 			return err
 		}
-		if analysis.Meets(level, slo) {
-			good = next
-		} else {
-			bad = next
-		}
-		switch {
-		case !hasSLO && (bad > 0 || level.TokensPerSecond < leastGain*throughput), good == s.plan.MaxConcurrency:
-			return nil
-		case bad == 0:
-			next = min(2*good, s.plan.MaxConcurrency)
-		case bad-good <= max(1, good/16):
-			return nil
-		default:
-			next = (good + bad) / 2
-		}
-		throughput = level.TokensPerSecond
+		next = at.after(level)
 	}
-}
-
-// warmUp is long enough for requests to be at every stage when the window opens.
-func (s *sweep) warmUp() time.Duration {
-	if s.plan.WarmUp > 0 {
-		return s.plan.WarmUp
-	}
-	return max(min(s.plan.Duration/5, 10*time.Second), min(s.lastTTLT*3/2, s.plan.Duration))
+	return nil
 }

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"math"
 	"sync"
 	"time"
 
@@ -10,35 +11,68 @@ import (
 	"elanad/internal/runfile"
 )
 
+// unknownLength is that of an open-ended window that has not closed.
+const unknownLength time.Duration = math.MaxInt64
+
 // tally adds up one level. Latencies are of the requests that start in the window;
 // throughput is of the tokens that arrive in it, whenever their request started.
 type tally struct {
-	start, end time.Time
-	slo        measure.SLO
+	start time.Time
+	slo   measure.SLO
 
-	mu    sync.Mutex
-	level *runfile.Level
-	usage measure.Usage
-	// exhausted says that a request in the window found no descriptor or port.
-	exhausted              bool
+	mu                     sync.Mutex
+	length                 time.Duration
+	level                  *runfile.Level
+	log                    requestLog
+	flow                   flow
+	usage                  measure.Usage
 	gaps                   measure.Sketch
-	met                    int
+	counts                 analysis.Counts
 	requests, promptTokens float64
 	inFlight               time.Duration
 }
 
-func newTally(level *runfile.Level, slo measure.SLO, start time.Time, length time.Duration) *tally {
-	level.Slices = make([]runfile.Slice, runfile.Blocks)
-	return &tally{start: start, end: start.Add(length), slo: slo, level: level}
+func newTally(level *runfile.Level, slo measure.SLO, start time.Time, w window) *tally {
+	t := &tally{start: start, slo: slo, level: level, length: w.length}
+	t.flow = flow{start: start, step: max(1, w.length/runfile.Blocks)}
+	if w.openEnded {
+		t.length = unknownLength
+		t.flow.step = time.Millisecond
+	}
+	return t
+}
+
+// close ends a window that was open-ended.
+func (t *tally) close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.length == unknownLength {
+		t.length = max(time.Since(t.start), time.Millisecond)
+	}
 }
 
 // span is the window, whose energy is that of the level.
 func (t *tally) span() probe.Span {
-	seconds := t.end.Sub(t.start).Seconds()
-	return probe.Span{Start: t.start, TTFT: seconds, TTLT: seconds, Loaded: true}
+	return probe.Span{Start: t.start, TTFT: t.length.Seconds(), TTLT: t.length.Seconds(), Loaded: true}
 }
 
-func (t *tally) add(r *measure.Record, planned time.Time) {
+// skip counts a request of the window that was not sent.
+func (t *tally) skip(reason runfile.Reason) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.level.NotSent == nil {
+		t.level.NotSent = map[runfile.Reason]int{}
+	}
+	t.level.NotSent[reason]++
+}
+
+func (t *tally) add(r *measure.Record, planned time.Time, measured bool) {
+	if r.Exhausted {
+		if measured {
+			t.skip(runfile.NoDescriptors)
+		}
+		return
+	}
 	late := r.Started.Sub(planned).Seconds()
 	for _, figure := range []**float64{&r.TTFT, &r.TTLT, &r.FirstAnswer} {
 		if *figure != nil && late > 0 {
@@ -48,15 +82,17 @@ func (t *tally) add(r *measure.Record, planned time.Time) {
 	good := t.slo.Judge(r).Met
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.usage.Add(r)
+	if !r.OverContext { // the server did no work for it
+		t.usage.Add(r)
+	}
 	t.addThroughput(r, good)
-	if planned.Before(t.start) || !planned.Before(t.end) {
+	if !measured {
 		return
 	}
-	t.level.Add(r, "", planned.Sub(t.start).Seconds(), late)
-	t.exhausted = t.exhausted || r.Exhausted
+	t.log.add(r, planned.Sub(t.start).Seconds(), late)
+	t.counts.CacheKnown = t.counts.CacheKnown || r.CachedKnown
 	if good {
-		t.met++
+		t.counts.Met++
 	}
 	if r.TPOT != nil {
 		for gap := range r.Trace.Gaps() {
@@ -66,21 +102,9 @@ func (t *tally) add(r *measure.Record, planned time.Time) {
 }
 
 func (t *tally) addThroughput(r *measure.Record, good bool) {
-	step := t.end.Sub(t.start) / runfile.Blocks
-	ended := r.Started.Add(r.Trace.End)
-	inside := 0.0
-	for i := range t.level.Slices {
-		from := t.start.Add(time.Duration(i) * step)
-		if to := from.Add(step); to.After(r.Started) && !from.After(ended) {
-			tokens := r.Trace.TokensBetween(from, to)
-			inside += tokens
-			t.level.Slices[i].TokensPerSecond += tokens / step.Seconds()
-			if good {
-				t.level.Slices[i].GoodTokensPerSecond += tokens / step.Seconds()
-			}
-		}
-	}
-	t.inFlight += max(0, min(ended.Sub(t.start), t.end.Sub(t.start))-max(r.Started.Sub(t.start), 0))
+	inside := t.flow.add(r, good, t.length)
+	started := r.Started.Sub(t.start)
+	t.inFlight += max(0, min(started+r.Trace.End, t.length)-max(started, 0))
 	if r.Outcome == measure.OK { // a request counts by the part of it that fell inside
 		share := inside / float64(r.OutputTokens)
 		t.requests += share
@@ -88,42 +112,22 @@ func (t *tally) addThroughput(r *measure.Record, good bool) {
 	}
 }
 
-func (t *tally) conclude(conditions *probe.Conditions, settings *runfile.Settings) {
+// conclude puts what was measured into the level.
+func (t *tally) conclude(conditions *probe.Conditions) analysis.Counts {
 	l := t.level
-	seconds := t.end.Sub(t.start).Seconds()
-	analysis.Summarize(&l.Sample)
+	seconds := t.length.Seconds()
+	tokens := t.flow.total()
+	l.Requests = t.log.drain()
+	l.WindowSeconds = seconds
 	l.ChunkGap = t.gaps.Summary()
+	l.Slices = t.flow.slices(t.length)
 	l.RequestsPerSecond = t.requests / seconds
-	for _, slice := range l.Slices {
-		l.TokensPerSecond += slice.TokensPerSecond / runfile.Blocks
-		l.GoodTokensPerSecond += slice.GoodTokensPerSecond / runfile.Blocks
-	}
-	l.MetShare = per[float64](float64(t.met), float64(l.Sent))
-	users := float64(l.Concurrency)
-	if l.Rate > 0 {
-		users = t.inFlight.Seconds() / seconds
-	}
-	l.TokensPerUser = per[float64](l.TokensPerSecond, users)
-	l.TokensPerGPU = per[float64](l.TokensPerSecond, float64(conditions.GPU.Count))
+	l.PromptTokensPerSecond = t.promptTokens / seconds
+	l.TokensPerSecond = tokens.all / seconds
+	l.GoodTokensPerSecond = tokens.good / seconds
+	l.InFlight = t.inFlight.Seconds() / seconds
 	if drawn := conditions.Energy.Request; drawn != nil {
 		l.Watts = new(drawn.Joules.Per(seconds))
-		l.TokenJoules = per[measure.Joules](float64(*l.Watts), l.TokensPerSecond)
-		l.GoodTokenJoules = per[measure.Joules](float64(*l.Watts), l.GoodTokensPerSecond)
 	}
-	if settings.Price != nil || settings.PricePerHour > 0 {
-		hour := time.Hour.Seconds()
-		l.CostPerHour = new(settings.PricePerHour)
-		if settings.Price != nil {
-			*l.CostPerHour += hour * settings.Price.Of(t.promptTokens/seconds, l.TokensPerSecond)
-		}
-		l.CostPerMillion = per[float64](*l.CostPerHour, hour*l.TokensPerSecond/1e6)
-	}
-}
-
-// per is unknown where there is nothing to divide by.
-func per[T ~float64](amount, over float64) *T {
-	if over <= 0 {
-		return nil
-	}
-	return new(T(amount / over))
+	return t.counts
 }

@@ -70,7 +70,7 @@ func (p *Probe) Warnings() (warnings []string) {
 				limit.Name, p.Target.Timeout)
 		}
 	}
-	return warnings
+	return append(warnings, p.PromptNotices()...)
 }
 
 func slowPage(interval time.Duration) time.Duration {

@@ -35,7 +35,7 @@ func TestFormatOneOpensWhole(t *testing.T) {
 			[]time.Duration{llama.Target.Timeout, llama.Target.FirstTokenTimeout, hosted.Target.Timeout},
 			[]time.Duration{10 * time.Second, 3 * time.Second, 15 * time.Second},
 		},
-		{len(hosted.Target.Workload.Prompts), 2},
+		{hosted.Target.Workload.Prompts.Count, 2},
 		{hosted.Target.HTTP.TLSConfig.ServerName, "example.com"},
 		{fleet.Target.Endpoint.Generate("m").String(), "https://pod:8000/llm/v1/chat/completions"},
 		{fleet.Target.Key.File, "testdata/key"},

@@ -140,6 +140,8 @@ func (p *Probe) setObjectives() error {
 		return mistake("reference", "token_joules cannot be negative")
 	case s.Price != nil && !(s.Price.Input >= 0 && s.Price.Output >= 0):
 		return mistake("price", "it cannot be negative")
+	case s.Price != nil && max(s.Price.Input, s.Price.Output) > MaxPrice:
+		return mistake("price", "it cannot be over %g", MaxPrice)
 	}
 	return nil
 }

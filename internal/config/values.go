@@ -15,8 +15,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxTokens is beyond any model's context.
-const maxTokens = 10_000_000
+// MaxPrice is beyond any currency's, and keeps every cost finite.
+const MaxPrice = 1e12
 
 // Duration is a length of time with its unit.
 type Duration time.Duration
@@ -66,23 +66,29 @@ func (c *Count) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Tokens is a number of tokens, or a range of them.
+// Tokens is a number of tokens, a range of them, or a lognormal distribution.
 type Tokens workload.Range
 
-// UnmarshalText accepts 256 and 128-512.
+const lognormal = "lognormal:"
+
+// UnmarshalText accepts 256, 128-512 and lognormal:MEDIAN:P99.
 func (t *Tokens) UnmarshalText(text []byte) error {
-	low, high, isRange := strings.Cut(strings.Replace(string(text), "..", "-", 1), "-")
-	if !isRange {
+	typed, isLognormal := strings.CutPrefix(strings.ToLower(strings.TrimSpace(string(text))), lognormal)
+	low, high, isRange := strings.Cut(strings.Replace(typed, "..", "-", 1), "-")
+	if isLognormal {
+		low, high, _ = strings.Cut(typed, ":")
+	} else if !isRange {
 		high = low
 	}
 	var from, to Count
 	if from.UnmarshalText([]byte(low)) != nil || to.UnmarshalText([]byte(high)) != nil {
-		return fmt.Errorf("%q is not a number of tokens such as 256, or a range such as 128-512", text)
+		return fmt.Errorf("%q is not a number of tokens such as 256, a range such as 128-512, "+
+			"or lognormal:MEDIAN:P99", text)
 	}
-	if from < 1 || to > maxTokens || from > to {
-		return fmt.Errorf("%q must lie from 1 to %d, the lower number first", text, maxTokens)
+	if from < 1 || to > workload.MaxTokens || from > to {
+		return fmt.Errorf("%q must lie from 1 to %d, the lower number first", text, workload.MaxTokens)
 	}
-	*t = Tokens{int(from), int(to)}
+	*t = Tokens{Min: int(from), Max: int(to), Lognormal: isLognormal && from < to}
 	return nil
 }
 
@@ -95,6 +101,9 @@ func (t *Tokens) UnmarshalYAML(node *yaml.Node) error {
 }
 
 func (t Tokens) String() string {
+	if t.Lognormal {
+		return fmt.Sprintf("%s%d:%d", lognormal, t.Min, t.Max)
+	}
 	if t.Min == t.Max {
 		return strconv.Itoa(t.Min)
 	}

@@ -6,26 +6,19 @@ import (
 	"path/filepath"
 
 	"elanad/internal/protocol"
-	"elanad/internal/textfile"
 	"elanad/internal/workload"
 )
 
-const maxPromptFileBytes = 64 << 20
-
 // promptFiles reads each file once, however many probes name it.
-type promptFiles map[string][][]protocol.Message
+type promptFiles map[string]*workload.PromptFile
 
-func (files promptFiles) load(path string) ([][]protocol.Message, error) {
+func (files promptFiles) load(path string) (*workload.PromptFile, error) {
 	if prompts, read := files[path]; read {
 		return prompts, nil
 	}
-	text, err := textfile.Read(path, maxPromptFileBytes)
+	prompts, err := workload.OpenPrompts(path)
 	if err != nil {
 		return nil, err
-	}
-	prompts, err := workload.ParsePrompts(text, filepath.Ext(path))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	files[path] = prompts
 	return prompts, nil
@@ -33,36 +26,66 @@ func (files promptFiles) load(path string) ([][]protocol.Message, error) {
 
 func (p *Probe) setWorkload(files promptFiles) (err error) {
 	s := &p.Spec
-	var prompts [][]protocol.Message
+	w := &p.Target.Workload
+	if err := p.setPrefixCache(); err != nil {
+		return err
+	}
 	switch {
 	case s.PromptFile == "":
 		s.PromptTokens = cmp.Or(s.PromptTokens, Tokens(workload.Exactly(DefaultPromptTokens)))
 	case s.PromptTokens != Tokens{}:
 		return mistake("prompt_tokens", "prompts from a file are sent as they are, so their length cannot be set")
 	default:
-		prompts, err = files.load(s.PromptFile)
+		w.Prompts, err = files.load(s.PromptFile)
 		if err != nil {
 			return &keyError{"prompt_file", err}
 		}
+		w.OwnCaps = w.Prompts.WithCap > 0 && (w.AsIs || s.OutputTokens == Tokens{})
 	}
-	s.OutputTokens = cmp.Or(s.OutputTokens, Tokens(workload.Exactly(DefaultOutputTokens)))
-	if api := p.Target.Endpoint.API; s.OutputTokens.Min < api.MinOutputTokens() {
+	output := cmp.Or(s.OutputTokens, Tokens(workload.Exactly(DefaultOutputTokens)))
+	if !w.OwnCaps { // or the default would override the records, once flags are laid over this spec
+		s.OutputTokens = output
+	}
+	if api := p.Target.Endpoint.API; output.Min < api.MinOutputTokens() {
 		return mistake("output_tokens", "the %s API takes at least %d", api, api.MinOutputTokens())
 	}
-	s.PrefixCache, err = oneOf("prefix_cache", cmp.Or(s.PrefixCache, "miss"), "miss", "hit")
-	if err != nil {
-		return err
-	}
-	cacheHit := s.PrefixCache == "hit"
-	if cacheHit && s.PromptTokens.Min != s.PromptTokens.Max {
-		return mistake("prefix_cache", "hit repeats one prompt, so prompt_tokens cannot be a range")
-	}
 	p.Target.ExtraBody = []byte(s.ExtraBody)
-	p.Target.Workload = workload.Spec{
-		PromptTokens: workload.Range(s.PromptTokens),
-		OutputTokens: workload.Range(s.OutputTokens),
-		Prompts:      prompts,
-		CacheHit:     cacheHit,
-	}
+	w.PromptTokens = workload.Range(s.PromptTokens)
+	w.OutputTokens = workload.Range(output)
 	return nil
+}
+
+func (p *Probe) setPrefixCache() (err error) {
+	s := &p.Spec
+	w := &p.Target.Workload
+	s.PrefixCache, err = oneOf("prefix_cache", cmp.Or(s.PrefixCache, "miss"), "miss", "hit", "as-is")
+	w.CacheHit = s.PrefixCache == "hit"
+	w.AsIs = s.PrefixCache == "as-is"
+	switch {
+	case w.CacheHit && s.PromptTokens.Min != s.PromptTokens.Max:
+		return mistake("prefix_cache", "hit repeats one prompt, so prompt_tokens cannot be a range")
+	case w.AsIs && s.PromptFile == "":
+		return mistake("prefix_cache", "as-is sends the records of a prompt file, and there is none")
+	}
+	return err
+}
+
+// PromptNotices says what of the prompt file is skipped, or is not sent as it stands.
+func (p *Probe) PromptNotices() []string {
+	w := &p.Target.Workload
+	if w.Prompts == nil {
+		return nil
+	}
+	notices := w.Prompts.Notices()
+	tell := func(records int, what string) {
+		notices = append(notices, fmt.Sprintf("%s: %s (%d of %d records)",
+			filepath.Base(p.Spec.PromptFile), what, records, w.Prompts.Count))
+	}
+	if w.Prompts.WithCap > 0 && !w.OwnCaps {
+		tell(w.Prompts.WithCap, "a record's own output length gives way to output_tokens")
+	}
+	if w.Prompts.ForChat > 0 && p.Target.Endpoint.API != protocol.OpenAIChat {
+		tell(w.Prompts.ForChat, "tools and options are left out, since only the openai-chat API is sent them")
+	}
+	return notices
 }

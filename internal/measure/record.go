@@ -25,6 +25,8 @@ type Record struct {
 	Exhausted bool
 	// OverContext says that the server refused the request as longer than the model's context.
 	OverContext bool
+	// CachedKnown says that the server told how much of the prompt it had cached, even if that was none.
+	CachedKnown bool
 	// Answer is the reply's text without its reasoning, where that was asked for. It may hold anything.
 	Answer string
 }

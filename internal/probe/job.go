@@ -86,12 +86,19 @@ func (m *jobMaker) encode(request workload.Request) *Job {
 	api := m.target.Endpoint.API
 	request.OutputTokens = max(request.OutputTokens, api.MinOutputTokens())
 	job := &Job{Request: request, server: m.server, dialect: m.server.dialect.current()}
+	job.KeepAnswer = request.InConversation
+	if request.Err != nil {
+		job.err = request.Err
+		return job
+	}
 	job.body, job.err = api.Encode(&protocol.Request{
 		Model:       m.server.exactModel,
 		Messages:    job.Messages,
 		MaxTokens:   job.OutputTokens,
 		Dialect:     job.dialect,
-		CachePrompt: m.target.Workload.CacheHit,
+		CachePrompt: m.target.Workload.CacheHit || job.InConversation,
+		Shared:      job.Shared,
+		Options:     job.Options,
 		Extra:       m.target.ExtraBody,
 	})
 	return job

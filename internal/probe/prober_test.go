@@ -207,7 +207,8 @@ func TestACutPromptIsNotedAndDoesNotGrowWithoutEnd(t *testing.T) {
 }
 
 func TestPromptsAreRepeatedOnlyOnPurpose(t *testing.T) {
-	own := [][]protocol.Message{{{Role: "user", Content: "first"}}, {{Role: "user", Content: "second"}}}
+	own, err := workload.OpenPrompts(harness.Write(t, t.TempDir(), "prompts.txt", "warm-up\nfirst\nsecond\n"))
+	harness.Must(t, err)
 	for _, spec := range []workload.Spec{{CacheHit: true}, {CacheHit: true, Prompts: own}, {Prompts: own}} {
 		server := &oddServer{capName: "max_completion_tokens"}
 		target := hosted(t, server.generate)

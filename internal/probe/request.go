@@ -102,6 +102,7 @@ func fill(r *measure.Record, reply *wire.Reply, heard *transcript) {
 	r.Latency = r.Trace.Latency()
 	r.PromptTokens = heard.usage.Prompt
 	r.CachedTokens = heard.usage.Cached
+	r.CachedKnown = heard.usage.CachedKnown
 	r.OutputTokens = r.Trace.OutputTokens()
 	r.ReasoningTokens = heard.usage.Reasoning
 	r.ServerTimings = measure.ServerTimings(heard.timings)
@@ -115,7 +116,7 @@ func annotate(r *measure.Record, job *Job, heard *transcript, meantToHit bool) {
 	r.NoteIf(r.Trace.Counted > 0 && r.OutputTokens < job.OutputTokens, measure.ShortOutput)
 	r.NoteIf(cut, measure.PromptCut)
 	r.NoteIf(!cut && r.PromptTokens > 0 && job.OffAt(r.PromptTokens), measure.PromptLengthOff)
-	r.NoteIf(hit && !meantToHit, measure.CacheHit)
+	r.NoteIf(hit && !meantToHit && !job.Cacheable, measure.CacheHit)
 	r.NoteIf(!hit && meantToHit && heard.usage.CachedKnown, measure.CacheMiss)
 	r.NoteIf(r.Trace.Counted == 0, measure.CountsFromChunks)
 	r.NoteIf(r.Trace.Hidden > 0 || r.Trace.Unpaced, measure.HiddenReasoning)

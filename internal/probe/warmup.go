@@ -108,6 +108,8 @@ func (w warmUp) calibrate(ctx context.Context, tokens int) (failure *measure.Rec
 		switch {
 		case record.Outcome == measure.OK || record.PromptTokens > 0:
 			jobs.calibration.Observe(&draft, record.PromptTokens)
+		case record.OverContext && spec.PromptTokens.Lognormal: // only the far end of its lengths is
+			return nil
 		case output < spec.OutputTokens.Max && record.RetryAfter == 0:
 			output = spec.OutputTokens.Max
 		default:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"strings"
 )
 
 // Anthropic is Anthropic's Messages API.
@@ -44,11 +45,26 @@ func encodeAnthropic(r *Request) ([]byte, error) {
 	}
 	return json.Marshal(struct {
 		Model     string             `json:"model"`
-		System    string             `json:"system,omitempty"`
+		System    json.RawMessage    `json:"system,omitempty"`
 		Messages  []anthropicMessage `json:"messages"`
 		MaxTokens int                `json:"max_tokens"`
 		Stream    bool               `json:"stream"`
-	}{r.Model, system, messages, r.MaxTokens, true})
+	}{r.Model, anthropicSystem(system, r.Shared), messages, r.MaxTokens, true})
+}
+
+// anthropicSystem is plain text, unless its opening is to be cached. Neither form can fail to encode.
+func anthropicSystem(system, shared string) (encoded json.RawMessage) {
+	rest, opens := strings.CutPrefix(system, shared)
+	if shared != "" && opens {
+		blocks := []anthropicBlock{{Type: "text", Text: shared, CacheControl: &anthropicCache{"ephemeral"}}}
+		if rest != "" {
+			blocks = append(blocks, anthropicBlock{Type: "text", Text: rest})
+		}
+		encoded, _ = json.Marshal(blocks)
+	} else if system != "" {
+		encoded, _ = json.Marshal(system)
+	}
+	return encoded
 }
 
 func decodeAnthropic(s *scanner, e *Event) {

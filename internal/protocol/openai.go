@@ -3,6 +3,7 @@ package protocol
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 )
 
 // OpenAIChat is OpenAI's Chat Completions API.
@@ -59,7 +60,12 @@ func encodeChat(r *Request) ([]byte, error) {
 		body.MaxTokens = 0
 		body.MaxCompletionTokens = r.MaxTokens
 	}
-	return json.Marshal(body)
+	text, err := json.Marshal(body)
+	verbatim := slices.ContainsFunc(r.Messages, func(m Message) bool { return m.Verbatim != "" })
+	if err != nil || r.Options == "" && !verbatim {
+		return text, err
+	}
+	return withRecord(text, r)
 }
 
 func encodeCompletions(r *Request) ([]byte, error) {

@@ -1,8 +1,10 @@
 package protocol
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -10,6 +12,14 @@ import (
 type Message struct {
 	Role    string `json:"role"`
 	Content string `json:"content"`
+	// Verbatim is the whole message in OpenAI's JSON, if it has more than a role and one text. Only chat sends it.
+	Verbatim string `json:"-"`
+}
+
+// UsesTools reports whether the message calls a tool, or is a tool's reply.
+func (m Message) UsesTools() bool {
+	calls := strings.Contains(m.Verbatim, `"tool_calls":`) || strings.Contains(m.Verbatim, `"function_call":`)
+	return calls || m.Role == "tool" || m.Role == "function"
 }
 
 // Request is a generation to ask for.
@@ -20,17 +30,62 @@ type Request struct {
 	Dialect   Dialect
 	// CachePrompt asks for the prompt to be cached, where that takes asking.
 	CachePrompt bool
+	// Shared is an opening of the system prompt that is to be cached by itself.
+	Shared string
+	// Options is a JSON object of further fields in OpenAI's chat, such as tools; or "". Only chat sends it.
+	Options string
 	// Extra is a JSON merge patch (RFC 7386) on the body.
 	Extra json.RawMessage
 }
 
 // Encode writes the request's body.
 func (a *API) Encode(r *Request) ([]byte, error) {
+	if a != OpenAIChat && slices.ContainsFunc(r.Messages, Message.UsesTools) {
+		plain := *r
+		plain.Messages = withoutTools(r.Messages)
+		r = &plain
+	}
 	body, err := a.encode(r)
 	if err != nil || r.Extra == nil {
 		return body, err
 	}
 	return mergePatch(body, r.Extra)
+}
+
+// withoutTools leaves out the calls of tools, and gives their results as the user's text.
+func withoutTools(messages []Message) (plain []Message) {
+	for _, m := range messages {
+		if m.UsesTools() && m.Role != "assistant" {
+			m.Role = "user"
+		}
+		if m.Content != "" {
+			plain = append(plain, m)
+		}
+	}
+	return plain
+}
+
+// withRecord puts a record's own messages and options into a chat's body. Unlike a patch, it keeps their nulls.
+func withRecord(body []byte, r *Request) ([]byte, error) {
+	var fields map[string]json.RawMessage
+	for _, object := range []string{cmp.Or(r.Options, "{}"), string(body)} {
+		if err := json.Unmarshal([]byte(object), &fields); err != nil {
+			return nil, err
+		}
+	}
+	messages := make([]json.RawMessage, len(r.Messages))
+	for i, m := range r.Messages {
+		messages[i] = json.RawMessage(m.Verbatim)
+		if m.Verbatim == "" {
+			messages[i], _ = json.Marshal(m) // text always can be
+		}
+	}
+	list, err := json.Marshal(messages)
+	if err != nil {
+		return nil, err
+	}
+	fields["messages"] = list
+	return json.Marshal(fields)
 }
 
 // mergePatch sets the patch's fields in the document, removes those that are null, and descends into objects.
@@ -71,7 +126,7 @@ func splitSystem(messages []Message) (system string, turns []Message) {
 	for _, m := range messages {
 		if m.Role == "system" || m.Role == "developer" {
 			systems = append(systems, m)
-		} else {
+		} else if m.Content != "" { // they refuse an empty turn, such as a reply that was all reasoning
 			turns = append(turns, m)
 		}
 	}

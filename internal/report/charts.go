@@ -57,36 +57,46 @@ func threshold(slo measure.SLO, figure *measure.Figure) (limit float64, label st
 // distributions draws each latency's quantiles, for as many rows or levels as there are colours,
 // the first and last among them.
 func distributions(run *runfile.Run) section {
-	const steps = 200
 	var names []string
 	var samples []*runfile.Sample
 	for name, sample := range run.Samples() {
 		names = append(names, name)
 		samples = append(samples, sample)
 	}
-	s := section{
-		Title: "Distributions", Caption: "The latency that each share of the successful requests stayed under.",
-	}
+	s := section{Title: "Distributions", Caption: distributionCaption}
 	shown := min(len(samples), chart.Colours)
 	for _, phase := range runfile.Phases {
-		p := chart.Plot{
-			Title: phase.Latency.Label, Y: chart.Axis{Format: tickSeconds},
-			X: chart.Axis{Label: "share of requests", Format: percent, Ticks: []float64{0, 0.25, 0.5, 0.75, 1}},
-		}
-		if run.Kind == runfile.Sweep {
-			p.Limit, p.LimitLabel = threshold(run.Settings.SLO, phase.Latency)
-		}
+		p := distributionPlot(run, phase)
 		for colour := range shown {
 			at := colour * (len(samples) - 1) / max(1, shown-1)
-			curve := chart.Series{Name: names[at], Colour: colour}
-			values := slices.Sorted(slices.Values(analysis.Latencies(samples[at], phase)))
-			for step := 0; step <= steps && len(values) > 0; step++ {
-				q := float64(step) / steps
-				curve.Points = append(curve.Points, chart.Point{X: q, Y: measure.Quantile(values, q)})
-			}
+			curve := chart.Series{Name: names[at], Colour: colour, Points: quantileCurve(samples[at], phase)}
 			p.Series = append(p.Series, curve)
 		}
 		s.add(p)
 	}
 	return s
+}
+
+const distributionCaption = "The latency that each share of the successful requests stayed under."
+
+func distributionPlot(run *runfile.Run, phase runfile.Phase) chart.Plot {
+	p := chart.Plot{
+		Title: phase.Latency.Label, Y: chart.Axis{Format: tickSeconds},
+		X: chart.Axis{Label: "share of requests", Format: percent, Ticks: []float64{0, 0.25, 0.5, 0.75, 1}},
+	}
+	if run.Kind == runfile.Sweep {
+		p.Limit, p.LimitLabel = threshold(run.Settings.SLO, phase.Latency)
+	}
+	return p
+}
+
+func quantileCurve(sample *runfile.Sample, phase runfile.Phase) (points []chart.Point) {
+	const steps = 200
+	values := analysis.Latencies(sample, phase)
+	slices.Sort(values)
+	for step := 0; step <= steps && len(values) > 0; step++ {
+		q := float64(step) / steps
+		points = append(points, chart.Point{X: q, Y: measure.Quantile(values, q)})
+	}
+	return points
 }

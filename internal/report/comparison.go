@@ -19,10 +19,10 @@ func DescribeComparison(baselineFile string, baseline *runfile.Run, others []ana
 	introduce("A", baselineFile, &baseline.Server)
 	columns := []string{"figure", "A"}
 	for i, other := range others {
-		letter := string(rune('B' + i))
+		letter := letterOf(i + 1)
 		introduce(letter, other.File, &other.Server)
 		columns = append(columns, letter, "change", "interval", "")
-		for _, warning := range other.Warnings {
+		for _, warning := range slices.Concat(other.Warnings, other.Unjudged) {
 			d.Warnings = append(d.Warnings, letter+": "+warning)
 		}
 	}
@@ -80,6 +80,8 @@ func verdict(c *analysis.Change) string {
 	switch {
 	case c.Regressed:
 		return "REGRESSED"
+	case c.Unclear:
+		return "unclear"
 	case !c.Clear():
 		return ""
 	case c.Worse():

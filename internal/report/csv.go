@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/csv"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -115,12 +116,41 @@ func levelLine(model string, l *runfile.Level) *csvLine {
 	r.summary("chunk_gap", l.ChunkGap)
 	r.sample(&l.Sample)
 	r.text("client_limit", l.ClientLimit)
+	figure(r, "users", nonzero(l.Users))
+	figure(r, "speed", nonzero(l.Speed))
+	figure(r, "prompt_tokens_per_second", nonzero(l.PromptTokensPerSecond))
+	figure(r, "cached_prompt_tokens_ratio", l.CachedShare)
+	figure(r, "kwh_per_million_output_tokens", l.KWhPerMillion)
+	figure(r, "own_cost_per_million_output_tokens", l.OwnCostPerMillion)
+	figure(r, "hosted_cost_per_million_output_tokens", l.HostedCostPerMillion)
+	figure(r, "break_even_output_tokens_per_day", l.BreakEvenPerDay)
+	figure(r, "requests_planned", nonzero(l.Planned))
+	// A run that was saved before these were counted has no Planned.
+	counted := func(name string, n int) {
+		if l.Planned == 0 {
+			figure[int](r, name, nil)
+		} else {
+			figure(r, name, &n)
+		}
+	}
+	counted("requests_over_context", l.OverContext)
+	for _, reason := range runfile.Reasons {
+		counted("requests_not_sent_"+string(reason), l.NotSent[reason])
+	}
+	figure(r, "paused_seconds", nonzero(l.PausedSeconds))
+	r.text("warnings", strings.Join(levelWarnings(l), ". "))
 	return r
 }
 
 // RequestsCSV writes a line for each request.
 func RequestsCSV(w io.Writer, run *runfile.Run) error {
 	return writeLines(w, func(yield func(*csvLine)) {
+		warnings := map[string]string{}
+		for i := range run.Levels {
+			if l := &run.Levels[i]; l.Paused() {
+				warnings[l.Name()] = "elanad was paused in this level"
+			}
+		}
 		for name, sample := range run.Samples() {
 			for _, q := range sample.Requests {
 				r := &csvLine{}
@@ -135,6 +165,10 @@ func RequestsCSV(w io.Writer, run *runfile.Run) error {
 				}
 				figure(r, "late_seconds", nonzero(q.LateSeconds))
 				r.text("error", q.Error)
+				figure(r, "cached_tokens", nonzero(q.CachedTokens))
+				r.text("over_context", strconv.FormatBool(q.OverContext))
+				r.text("notes", strings.Trim(fmt.Sprint(q.Notes), "[]"))
+				r.text("warnings", warnings[name])
 				yield(r)
 			}
 		}

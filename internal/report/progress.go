@@ -7,6 +7,8 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"elanad/internal/runfile"
 )
 
 const progressSteps, plainEvery = 1000, 30 * time.Second
@@ -14,6 +16,8 @@ const progressSteps, plainEvery = 1000, 30 * time.Second
 // Progress shows a bar on a terminal, and plain lines elsewhere.
 type Progress struct {
 	Out *os.File
+	// Results is where the report will go.
+	Results *os.File
 
 	stage    string
 	bar      *progressbar.ProgressBar
@@ -39,6 +43,14 @@ func (p *Progress) Show(stage string, done float64) {
 			progressbar.OptionSetRenderBlankState(true))
 	}
 	_ = p.bar.Set(min(int(done*progressSteps), progressSteps-1)) // a full bar would stay on the screen
+}
+
+// Level prints a line for a level that has finished, unless the run is only being watched on a terminal.
+func (p *Progress) Level(l *runfile.Level) {
+	if !term.IsTerminal(int(p.Out.Fd())) || !term.IsTerminal(int(p.Results.Fd())) {
+		p.Clear()
+		_, _ = fmt.Fprintln(p.Out, LevelLine(l))
+	}
 }
 
 // Clear removes the bar.

@@ -116,3 +116,33 @@ func FuzzAnEditedRun(f *testing.F) {
 		}
 	})
 }
+
+func TestEveryOutputSaysThatALevelWasPaused(t *testing.T) {
+	intact := fixtures(t)[1]
+	run := fixtures(t)[1]
+	run.Levels[0].PausedSeconds = 0.5
+	for _, format := range Formats {
+		says := regexp.MustCompile(`was paused|"paused_seconds":0.5`)
+		if !says.MatchString(render(t, func(w io.Writer) error { return format.Write(w, run) })) ||
+			says.MatchString(render(t, func(w io.Writer) error { return format.Write(w, intact) })) {
+			t.Errorf("%s does not tell a paused level from another", format.Name)
+		}
+	}
+	comparison, err := analysis.Compare(intact, run)
+	harness.Must(t, err)
+	harness.Contains(t, strings.Join(comparison.Warnings, ""), "was paused")
+	harness.Contains(t, LevelLine(&run.Levels[0]), "was paused")
+}
+
+func TestAComparisonsPageOverlaysItsRuns(t *testing.T) {
+	for _, run := range fixtures(t) {
+		comparison, err := analysis.Compare(run, run)
+		harness.Must(t, err)
+		document := DescribeComparison("<script>", run, []analysis.Comparison{comparison})
+		page := render(t, func(w io.Writer) error { return ComparisonHTML(w, document, []*runfile.Run{run, run}) })
+		plots := strings.Count(page, "<figure")
+		if plots < 9 || strings.Count(page, ">B<") < plots || strings.Contains(page, "<script") {
+			t.Errorf("%s: %d plots, and B is named %d times", run.Kind, plots, strings.Count(page, ">B<"))
+		}
+	}
+}

@@ -28,6 +28,9 @@ func Describe(run *runfile.Run) *Document {
 	if limits := run.Settings.SLO.Limits(); limits != "" && run.Kind == runfile.Sweep {
 		d.fact("SLO", fmt.Sprintf("%s, for %.6g%% of requests", limits, 100*run.Settings.SLO.Objective))
 	}
+	if run.MergedShards > 0 {
+		d.fact("shards", fmt.Sprint(run.MergedShards, ", merged"))
+	}
 	d.fact("measured", run.Started.Format("2006-01-02 15:04 MST")+", by elanad "+run.Version)
 	if run.Kind == runfile.Profile {
 		describeProfile(d, run)
@@ -44,21 +47,45 @@ func describeServer(s *runfile.Server) string {
 
 func describeWorkload(run *runfile.Run) string {
 	s := &run.Settings
-	text := s.PromptTokens + " tokens in"
-	if s.PromptsDigest != "" {
-		text = "prompts from a file"
+	if s.TraceDigest != "" {
+		return "a trace of " + measure.FormatCount(s.Requests) + " requests"
 	}
-	text += ", " + s.OutputTokens + " out"
-	if s.PrefixCache == "hit" {
-		text += ", from the prefix cache"
-	}
+	text := describePrompts(s)
 	if run.Kind == runfile.Profile {
 		return text + fmt.Sprintf("; runs: %d for TTFT, %d for TPOT, %d for TTLT",
 			s.Runs.TTFT, s.Runs.TPOT, s.Runs.TTLT)
 	}
-	text += "; " + measure.Trim(measure.FormatSeconds(s.DurationSeconds)) + " a level"
+	if s.Turns > 0 {
+		text += fmt.Sprintf("; %d turns, with %s to think", s.Turns, tickSeconds(s.ThinkSeconds))
+	}
+	if s.Requests > 0 {
+		text += "; " + measure.FormatCount(s.Requests) + " requests a level"
+	} else {
+		text += "; " + tickSeconds(s.DurationSeconds) + " a level"
+	}
 	if s.Arrivals != "" {
 		text += ", " + s.Arrivals + " arrivals"
+	}
+	if s.Seed != nil {
+		text += fmt.Sprint("; seed ", *s.Seed)
+	}
+	return text
+}
+
+func describePrompts(s *runfile.Settings) string {
+	text := s.PromptTokens + " tokens in"
+	if s.PromptsDigest != "" {
+		text = "prompts from a file"
+	}
+	if s.PrefixCache == "as-is" {
+		text += ", unchanged"
+	}
+	if s.SharedPrefixTokens > 0 {
+		text += fmt.Sprintf(" (the first %d tokens shared)", s.SharedPrefixTokens)
+	}
+	text += ", " + s.OutputTokens + " out"
+	if s.PrefixCache == "hit" {
+		text += ", from the prefix cache"
 	}
 	return text
 }
@@ -67,6 +94,9 @@ func describeWorkload(run *runfile.Run) string {
 func warn(d *Document, run *runfile.Run) {
 	if run.Interrupted {
 		d.Warnings = append(d.Warnings, "the run was cut short; this is what had finished")
+	}
+	if run.Shard != nil {
+		d.Warnings = append(d.Warnings, fmt.Sprintf("this is only shard %v: merge gives the whole run", run.Shard))
 	}
 	var texts []string
 	places := map[string][]string{}
@@ -79,7 +109,7 @@ func warn(d *Document, run *runfile.Run) {
 	}
 	for name, s := range run.Samples() {
 		all++
-		if s.Sent == 0 {
+		if s.Sent == 0 && run.Shard == nil {
 			say(name, "no request started inside the window, so there are no latencies: raise --duration")
 		}
 		if s.Failed() > 0 {
@@ -97,14 +127,17 @@ func warn(d *Document, run *runfile.Run) {
 			say(name, measure.GPUThrottled.Explain())
 		}
 		for _, note := range slices.Sorted(maps.Keys(s.Notes)) {
+			if saidOfLevel := note == measure.ProberPaused && run.Kind == runfile.Sweep; saidOfLevel {
+				continue
+			}
 			if s.Notes[note]*20 >= s.Sent {
 				say(name, "in many requests "+cmp.Or(note.Explain(), string(note)))
 			}
 		}
 	}
 	for i := range run.Levels {
-		if l := &run.Levels[i]; l.ClientLimit != "" {
-			say(l.Name(), "the client, not the server, was the limit: "+l.ClientLimit)
+		for _, warning := range levelWarnings(&run.Levels[i]) {
+			say(run.Levels[i].Name(), warning)
 		}
 	}
 	for _, text := range texts {

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,33 +27,60 @@ func samples(s *measure.Summary) string {
 }
 
 func levelHeading(run *runfile.Run) string {
-	if run.Levels[0].Rate > 0 {
+	switch first := &run.Levels[0]; {
+	case first.Rate > 0:
 		return "requests/s sent"
+	case first.Users > 0:
+		return "users"
+	case first.Speed > 0:
+		return "speed"
 	}
 	return "concurrency"
 }
 
+// levelTable adds a table with a row for each level.
+func levelTable(d *Document, run *runfile.Run, title string, columns []string, cells func(*runfile.Level) []string) {
+	t := Table{Title: title, Columns: append([]string{levelHeading(run)}, columns...)}
+	for i := range run.Levels {
+		l := &run.Levels[i]
+		t.Rows = append(t.Rows, append([]string{fmt.Sprint(l.Amount())}, cells(l)...))
+		if run.Best != nil && l.Name() == run.Best.Name() {
+			t.Marked = i + 1
+		}
+	}
+	d.add(t, 1)
+}
+
+// accountForRequests is shown only where some request neither succeeded nor failed.
+func accountForRequests(d *Document, run *runfile.Run) {
+	if !slices.ContainsFunc(run.Levels, func(l runfile.Level) bool { return l.Unsent()+l.OverContext > 0 }) {
+		return
+	}
+	levelTable(d, run, "Requests", []string{"planned", "succeeded", "failed", "over the context", "not sent"},
+		func(l *runfile.Level) (cells []string) {
+			succeeded := l.Sent - l.Failed() - l.OverContext
+			for _, n := range []int{l.Sent + l.Unsent(), succeeded, l.Failed(), l.OverContext, l.Unsent()} {
+				cells = append(cells, measure.FormatCount(n))
+			}
+			return cells
+		})
+}
+
 func describeSweep(d *Document, run *runfile.Run) {
 	table := func(title string, columns []string, cells func(*runfile.Level) []string) {
-		t := Table{Title: title, Columns: append([]string{levelHeading(run)}, columns...)}
-		for i := range run.Levels {
-			l := &run.Levels[i]
-			t.Rows = append(t.Rows, append([]string{fmt.Sprint(l.Amount())}, cells(l)...))
-			if run.Best != nil && l.Name() == run.Best.Name() {
-				t.Marked = i + 1
-			}
-		}
-		d.add(t, 1)
+		levelTable(d, run, title, columns, cells)
 	}
 	table("Throughput",
 		[]string{"requests/s", "tokens/s", "per user", "per GPU", "good tokens/s", "met SLO",
-			"failures"}, func(l *runfile.Level) []string {
+			"cached", "failures"}, func(l *runfile.Level) []string {
 			return []string{
 				number(&l.RequestsPerSecond), number(&l.TokensPerSecond), number(l.TokensPerUser),
 				number(l.TokensPerGPU),
-				number(&l.GoodTokensPerSecond), measure.Show(l.MetShare, percent), describeFailures(&l.Sample),
+				number(&l.GoodTokensPerSecond), measure.Show(l.MetShare, percent),
+				measure.Show(l.CachedShare, percent), describeFailures(&l.Sample),
 			}
 		})
+	accountForRequests(d, run)
 	quantiles := func(summaries ...*measure.Summary) (cells []string) {
 		for _, s := range summaries {
 			cells = append(cells, p50.show(s), p90.show(s), p95.show(s), p99.show(s))
@@ -67,20 +95,9 @@ func describeSweep(d *Document, run *runfile.Run) {
 		"TPOT p50", "p90", "p95", "p99", "gap p50", "p90", "p95", "p99",
 	},
 		func(l *runfile.Level) []string { return quantiles(l.TPOT, l.ChunkGap) })
-	title := "Energy and cost"
-	if priced := run.Levels[0].CostPerHour != nil; run.Server.GPUs == 0 {
-		title = "Cost"
-	} else if !priced {
-		title = "Energy"
-	}
-	table(title, []string{"power", "J/token", "J/good token", "cost/hour", "cost/million tokens"},
-		func(l *runfile.Level) []string {
-			return []string{
-				measure.Show(l.Watts, measure.Watts.String), joules(l.TokenJoules), joules(l.GoodTokenJoules),
-				number(l.CostPerHour), number(l.CostPerMillion),
-			}
-		})
+	describeCost(d, run)
 	highlight(d, run)
+	highlightBreakEven(d, run)
 	suggestSLO(d, run)
 }
 

@@ -31,11 +31,22 @@ type Run struct {
 	Interrupted bool      `json:"interrupted,omitempty"`
 	Server      Server    `json:"server"`
 	Settings    Settings  `json:"settings"`
+	// Shard is set in a run that holds only one process's share. MergedShards counts those of a merged one.
+	Shard        *Shard `json:"shard,omitempty"`
+	MergedShards int    `json:"merged_shards,omitempty"`
 
 	Rows   []Row   `json:"rows,omitempty"`
 	Levels []Level `json:"levels,omitempty"`
 	Conclusions
 }
+
+// Shard is one of Count processes that shared a load. Index counts from 0.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+}
+
+func (s *Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
 
 // Server is what was measured.
 type Server struct {
@@ -65,6 +76,14 @@ type Settings struct {
 	DurationSeconds float64 `json:"duration_seconds,omitempty"`
 	Arrivals        string  `json:"arrivals,omitempty"`
 	Runs            Runs    `json:"runs,omitzero"`
+
+	Requests           int       `json:"requests,omitempty"`
+	Seed               *uint64   `json:"seed,omitempty"`
+	SharedPrefixTokens int       `json:"shared_prefix_tokens,omitempty"`
+	Turns              int       `json:"turns,omitempty"`
+	ThinkSeconds       float64   `json:"think_time_seconds,omitempty"`
+	TraceDigest        string    `json:"trace_digest,omitempty"`
+	StartAt            time.Time `json:"start_at,omitzero"`
 }
 
 // Runs is how many batches a profile times for each figure.
@@ -83,6 +102,8 @@ type Sample struct {
 	Sent     int                     `json:"requests_sent"`
 	Failures map[measure.Outcome]int `json:"failures,omitempty"`
 	Notes    map[measure.Note]int    `json:"notes,omitempty"`
+	// OverContext counts the prompts that were refused as too long. They are among Sent, and are no Failures.
+	OverContext int `json:"requests_over_context,omitempty"`
 	// FirstError is the text of the first failure.
 	FirstError   string          `json:"first_error,omitempty"`
 	Load         measure.Load    `json:"load"`
@@ -119,7 +140,9 @@ type Request struct {
 	Outcome      measure.Outcome `json:"result"`
 	Error        string          `json:"error,omitempty"`
 	PromptTokens int             `json:"prompt_tokens,omitempty"`
+	CachedTokens int             `json:"cached_tokens,omitempty"`
 	OutputTokens int             `json:"output_tokens,omitempty"`
+	OverContext  bool            `json:"over_context,omitempty"`
 	measure.Latency
 	// LateSeconds is how long after its planned start it was sent. Its TTFT and TTLT include that.
 	LateSeconds float64        `json:"late_seconds,omitempty"`
@@ -151,54 +174,6 @@ func (r *Row) Name() string {
 	}
 	return fmt.Sprintf("%d in, %d out, batch %d", r.PromptTokens, r.OutputTokens, r.Batch)
 }
-
-// Level is one load of a sweep: a concurrency, or a rate in requests a second.
-type Level struct {
-	Concurrency int     `json:"concurrency,omitempty"`
-	Rate        float64 `json:"rate,omitempty"`
-
-	RequestsPerSecond   float64  `json:"requests_per_second"`
-	TokensPerSecond     float64  `json:"output_tokens_per_second"`
-	GoodTokensPerSecond float64  `json:"good_tokens_per_second"`
-	TokensPerUser       *float64 `json:"output_tokens_per_second_per_user,omitempty"`
-	TokensPerGPU        *float64 `json:"output_tokens_per_second_per_gpu,omitempty"`
-	// MetShare is the share of requests that met every SLO.
-	MetShare *float64         `json:"slo_met_ratio,omitempty"`
-	ChunkGap *measure.Summary `json:"chunk_gap_seconds,omitempty"`
-	Sample
-
-	Watts           *measure.Watts  `json:"watts,omitempty"`
-	TokenJoules     *measure.Joules `json:"token_joules,omitempty"`
-	GoodTokenJoules *measure.Joules `json:"good_token_joules,omitempty"`
-	CostPerHour     *float64        `json:"cost_per_hour,omitempty"`
-	CostPerMillion  *float64        `json:"cost_per_million_tokens,omitempty"`
-
-	WarmUpSeconds float64 `json:"warm_up_seconds"`
-	// ClientLimit says how the client, and not the server, held this level back.
-	ClientLimit string `json:"client_limit,omitempty"`
-	// Slices is the throughput in each tenth of the window. Only a file has it.
-	Slices []Slice `json:"slices,omitempty"`
-}
-
-// Slice is the throughput in a part of the window.
-type Slice struct {
-	TokensPerSecond     float64 `json:"output_tokens_per_second"`
-	GoodTokensPerSecond float64 `json:"good_tokens_per_second"`
-}
-
-// Amount is the level as a number.
-func (l *Level) Amount() float64 { return float64(l.Concurrency) + l.Rate }
-
-// Name tells the level from the others of its run.
-func (l *Level) Name() string {
-	if l.Concurrency > 0 {
-		return fmt.Sprint("concurrency ", l.Concurrency)
-	}
-	return fmt.Sprintf("%g requests/s", l.Rate)
-}
-
-// Blocks is how many Slices a level has.
-const Blocks = 10
 
 // Conclusions names the levels of a sweep that matter. Each is nil if no level qualifies.
 type Conclusions struct {
@@ -240,6 +215,7 @@ func (r *Run) Brief() *Run {
 	for i := range brief.Levels {
 		brief.Levels[i].Requests = nil
 		brief.Levels[i].Slices = nil
+		brief.Levels[i].ChunkGaps = nil
 	}
 	return &brief
 }
@@ -252,6 +228,7 @@ func (s *Sample) Add(r *measure.Record, pass Pass, startSeconds, lateSeconds flo
 		Outcome:      r.Outcome,
 		Error:        r.Error,
 		PromptTokens: r.PromptTokens,
+		CachedTokens: r.CachedTokens,
 		OutputTokens: r.OutputTokens,
 		Latency:      r.Latency,
 		LateSeconds:  lateSeconds,

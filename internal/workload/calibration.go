@@ -59,6 +59,18 @@ func (c *Calibration) wordsFor(tokens int) int {
 	return min(max(words, fewestWords), max(tokens*3/2, fewestWords))
 }
 
+// wordsWithin is for a part of a prompt, which bears none of the template. The slope is rounded,
+// so that shards whose counts differ a little still agree.
+func (c *Calibration) wordsWithin(tokens int) int {
+	const steps = 50
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.tokens == 0 {
+		return tokens
+	}
+	return max(1, int(math.Round(float64(tokens)*steps/math.Round(c.slope*steps))))
+}
+
 // Settled reports whether the latest count was of about this length, or is as near to it as a prompt can come.
 func (c *Calibration) Settled(tokens int) bool {
 	const slack = 0.02

@@ -22,15 +22,61 @@ const (
 	invitation = "\n\nThose words mean nothing. Now write a very long story, and do not stop."
 )
 
-// composer makes up one prompt, at any length. A given length always holds the same words, in a fresh order:
-// so no two prompts begin alike, and yet their count of tokens carries over from one to the next.
+// composer makes up one prompt, at any length: first what it shares with others, and then words of its own.
 type composer struct {
 	seed   uint64
 	invite bool
+	// system is a message to go first.
+	system      string
+	systemWords int
+	// blocks names the stretches of blockWords that the user's message opens with.
+	blocks     []int64
+	blockWords int
+	salt       uint64
 }
 
-func (c composer) messages(words int) []protocol.Message {
-	random := rand.New(rand.NewPCG(c.seed, c.seed>>32))
+func (c composer) messages(words int) (messages []protocol.Message) {
+	if c.system != "" {
+		messages = append(messages, protocol.Message{Role: "system", Content: c.system})
+	}
+	words = max(words-c.systemWords, fewestWords)
+	var text strings.Builder
+	text.Grow(4*words + len(invitation))
+	for _, id := range c.blocks {
+		size := min(c.blockWords, words)
+		writeBlock(&text, c.salt, uint64(id), size)
+		words -= size
+	}
+	writeShuffled(&text, c.seed, words)
+	if c.invite {
+		text.WriteString(invitation)
+	}
+	return append(messages, protocol.Message{Role: "user", Content: text.String()})
+}
+
+func writeWord(text *strings.Builder, word int) {
+	if text.Len() > 0 {
+		text.WriteByte(' ')
+	}
+	text.WriteString(vocabulary[word])
+}
+
+// writeBlock gives the same words for the same salt and id. A shorter block is the start of a longer one.
+func writeBlock(text *strings.Builder, salt, id uint64, words int) {
+	random := Random(salt, id)
+	var order []int
+	for i := range words {
+		if i%len(vocabulary) == 0 { // each word as often as the next, as in the prompts that calibrate
+			order = random.Perm(len(vocabulary))
+		}
+		writeWord(text, order[i%len(vocabulary)])
+	}
+}
+
+// writeShuffled always gives the same words for a given length, in a fresh order: so no two prompts
+// begin alike, and yet their count of tokens carries over from one to the next.
+func writeShuffled(text *strings.Builder, seed uint64, words int) {
+	random := rand.New(rand.NewPCG(seed, seed>>32))
 	chosen := make([]uint8, words)
 	for i := range chosen {
 		chosen[i] = uint8(i % len(vocabulary))
@@ -39,17 +85,13 @@ func (c composer) messages(words int) []protocol.Message {
 		}
 	}
 	random.Shuffle(words, func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
+	for _, word := range chosen {
+		writeWord(text, int(word))
+	}
+}
 
+func shuffledWords(seed uint64, words int) string {
 	var text strings.Builder
-	text.Grow(4*words + len(invitation))
-	for i, word := range chosen {
-		if i > 0 {
-			text.WriteByte(' ')
-		}
-		text.WriteString(vocabulary[word])
-	}
-	if c.invite {
-		text.WriteString(invitation)
-	}
-	return []protocol.Message{{Role: "user", Content: text.String()}}
+	writeShuffled(&text, seed, words)
+	return text.String()
 }

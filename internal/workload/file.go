@@ -3,7 +3,7 @@ package workload
 import (
 	"math/rand/v2"
 	"slices"
-	"sync/atomic"
+	"sync"
 
 	"elanad/internal/protocol"
 )
@@ -16,40 +16,77 @@ const (
 
 // fileSource sends the user's own prompts in turn.
 type fileSource struct {
-	prompts [][]protocol.Message
-	output  Range
-	// opening is how many random words go before each prompt, to defeat the prefix cache.
-	opening int
-	sent    atomic.Uint64
+	spec Spec
+	dice dice
+
+	mu      sync.Mutex
+	entries entries
+	// taken counts the prompts, those of other shards too.
+	taken int
+	// latest is the one to repeat, where the cache is to be hit.
+	latest *entry
 }
 
 func fromFile(s Spec) Source {
-	switch {
-	case len(s.Prompts) == 0:
+	if s.Prompts == nil {
 		return nil
-	case s.CacheHit:
-		return &fileSource{prompts: s.Prompts[:1], output: s.OutputTokens}
-	default:
-		return &fileSource{prompts: s.Prompts, output: s.OutputTokens, opening: openingWords}
 	}
+	return &fileSource{spec: s, dice: s.dice(), entries: entries{file: s.Prompts}}
 }
 
-func (f *fileSource) Next(Style) Request {
-	messages := f.prompts[f.sent.Add(1)%uint64(len(f.prompts))]
-	if f.opening > 0 {
-		opening := composer{seed: rand.Uint64()}.messages(f.opening)[0].Content
-		messages = slices.Clone(messages)
-		messages[0].Content = opening + "\n\n" + messages[0].Content
+func (f *fileSource) take() (entry, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for f.latest == nil {
+		e, err := f.entries.next()
+		own := f.spec.Shard.Has(f.taken)
+		f.taken++
+		if err == nil && f.spec.CacheHit {
+			f.latest = &e
+		} else if err != nil || own {
+			return e, err
+		}
 	}
-	return Request{Prompt: Prompt{Messages: messages}, OutputTokens: f.output.Draw()}
+	return *f.latest, nil
+}
+
+func (f *fileSource) Next(style Style) Request {
+	e, err := f.take()
+	request := Request{
+		Prompt:       Prompt{Messages: e.messages, Options: e.options, own: e.messages, Cacheable: f.spec.AsIs},
+		OutputTokens: f.spec.OutputTokens.draw(f.dice.next()),
+		Err:          err,
+	}
+	if f.spec.OwnCaps && e.outputTokens > 0 {
+		request.OutputTokens = e.outputTokens
+	}
+	if err != nil || f.spec.CacheHit || f.spec.AsIs {
+		return request
+	}
+	messages := slices.Clone(e.messages)
+	messages[0] = withOpening(messages[0], shuffledWords(rand.Uint64(), openingWords))
+	if f.spec.Prefix != nil {
+		request.Shared, _ = f.spec.Prefix.text(style.Calibration)
+		request.Cacheable = true
+		if messages[0].Role == "system" { // many templates allow only one
+			messages[0] = withOpening(messages[0], request.Shared)
+		} else {
+			messages = slices.Insert(messages, 0, protocol.Message{Role: "system", Content: request.Shared})
+		}
+	}
+	request.Messages = messages
+	return request
 }
 
 func (f *fileSource) MeanTokens() (prompt, output float64) {
-	size := 0
-	for _, messages := range f.prompts {
-		for _, m := range messages {
-			size += len(m.Content)
-		}
+	sent := f.spec.Prompts.all
+	if f.spec.CacheHit {
+		sent = f.spec.Prompts.first
 	}
-	return float64(size) / bytesPerToken / float64(len(f.prompts)), f.output.Mean()
+	n := float64(sent.prompts)
+	output = f.spec.OutputTokens.Mean()
+	if f.spec.OwnCaps {
+		output = (float64(sent.caps) + output*(n-float64(sent.withCap))) / n
+	}
+	return float64(sent.bytes) / bytesPerToken / n, output
 }

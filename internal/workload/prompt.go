@@ -14,7 +14,15 @@ type Prompt struct {
 	Tokens int
 	// Counted is its length by the server's tokenizer; 0 if unknown.
 	Counted int
+	// Options is a JSON object of the fields that a record has beside its messages, such as its tools; or "".
+	Options string
+	// Cacheable says that the server may have seen its opening before, by design.
+	Cacheable bool
+	// Shared is the text that every prompt opens with, if any.
+	Shared string
 
+	// own is the messages without what is shared, or is there to defeat the cache.
+	own []protocol.Message
 	// words and composer can make the same prompt at another length.
 	words    int
 	composer composer
@@ -48,8 +56,21 @@ type Style struct {
 }
 
 // Compose makes up a prompt of about so many tokens.
-func (s Style) Compose(tokens int) Prompt {
-	c := composer{seed: rand.Uint64(), invite: s.Invite}
-	words := s.Calibration.wordsFor(tokens)
-	return Prompt{Messages: c.messages(words), Tokens: tokens, words: words, composer: c}
+func (s Style) Compose(tokens int) Prompt { return s.compose(tokens, composer{}) }
+
+// compose counts what the composer shares with other prompts as a part of the length.
+func (s Style) compose(tokens int, c composer) Prompt {
+	c.seed = rand.Uint64()
+	c.invite = s.Invite
+	words := max(s.Calibration.wordsFor(tokens), c.systemWords+fewestWords)
+	messages := c.messages(words)
+	return Prompt{
+		Messages:  messages,
+		Tokens:    tokens,
+		Cacheable: c.system != "" || len(c.blocks) > 0,
+		Shared:    c.system,
+		own:       messages[len(messages)-1:],
+		words:     words,
+		composer:  c,
+	}
 }

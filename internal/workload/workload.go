@@ -1,11 +1,7 @@
 // Package workload decides what to send, with a file for each kind of workload. It has no clock and no network.
 package workload
 
-import (
-	"math/rand/v2"
-
-	"elanad/internal/protocol"
-)
+import "math/rand/v2"
 
 // kinds lists the kinds of workload. Each returns nil for a Spec that is not its own, and the first that fits serves.
 var kinds = []func(Spec) Source{
@@ -17,9 +13,16 @@ var kinds = []func(Spec) Source{
 type Spec struct {
 	PromptTokens, OutputTokens Range
 	// Prompts, if any, replace the made-up ones, and PromptTokens with them.
-	Prompts [][]protocol.Message
-	// CacheHit repeats one prompt, to measure the cached path.
-	CacheHit bool
+	Prompts *PromptFile
+	// OwnCaps lets a record's own output length stand in for OutputTokens.
+	OwnCaps bool
+	// CacheHit repeats one prompt, to measure the cached path. AsIs adds nothing to the user's prompts.
+	CacheHit, AsIs bool
+	// Prefix, if set, opens every prompt. It is a part of PromptTokens.
+	Prefix *Prefix
+	// Seed repeats the lengths, and never the text. With 0 they do not repeat.
+	Seed  uint64
+	Shard Shard
 }
 
 // Source starts the workload from its beginning.
@@ -43,6 +46,10 @@ type Source interface {
 type Request struct {
 	Prompt
 	OutputTokens int
+	// InConversation says that the next turn will carry this prompt and its reply.
+	InConversation bool
+	// Err says that there is no request, since its file could not be read.
+	Err error
 }
 
 // WithOutput is the source with other lengths of output.
@@ -54,22 +61,12 @@ type withOutput struct {
 }
 
 func (w withOutput) Next(style Style) Request {
-	return Request{Prompt: w.source.Next(style).Prompt, OutputTokens: w.lengths.Draw()}
+	request := w.source.Next(style)
+	request.OutputTokens = w.lengths.draw(Random(rand.Uint64(), 0))
+	return request
 }
 
 func (w withOutput) MeanTokens() (prompt, output float64) {
 	prompt, _ = w.source.MeanTokens()
 	return prompt, w.lengths.Mean()
 }
-
-// Range is a number of tokens, drawn anew for each request.
-type Range struct{ Min, Max int }
-
-// Exactly is the range of one number.
-func Exactly(n int) Range { return Range{n, n} }
-
-// Draw picks any number of the range with the same chance.
-func (r Range) Draw() int { return r.Min + rand.IntN(r.Max-r.Min+1) }
-
-// Mean is the middle of the range.
-func (r Range) Mean() float64 { return float64(r.Min+r.Max) / 2 }

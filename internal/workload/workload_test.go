@@ -1,6 +1,9 @@
 package workload
 
 import (
+	"math"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,7 +12,7 @@ import (
 
 func TestNoTwoPromptsBeginAlike(t *testing.T) {
 	seen := map[string]bool{}
-	source := Spec{PromptTokens: Range{32, 300}}.Source()
+	source := Spec{PromptTokens: Range{Min: 32, Max: 300}}.Source()
 	for range 20_000 {
 		opening := source.Next(Style{Calibration: &Calibration{}, Invite: true}).Messages[0].Content[:40]
 		if seen[opening] {
@@ -20,16 +23,14 @@ func TestNoTwoPromptsBeginAlike(t *testing.T) {
 }
 
 func TestTheMeanIsOfThePromptsThatAreSent(t *testing.T) {
-	user := func(bytes int) []protocol.Message {
-		return []protocol.Message{{Role: "user", Content: strings.Repeat("x", bytes)}}
-	}
-	own := [][]protocol.Message{user(4000), user(400)}
+	own := openText(t, "p.txt", strings.Repeat("x", 4000)+"\n"+strings.Repeat("x", 400))
 	for want, spec := range map[float64]Spec{
-		200:  {PromptTokens: Range{100, 300}},
+		200:  {PromptTokens: Range{Min: 100, Max: 300}},
 		550:  {Prompts: own},
 		1000: {Prompts: own, CacheHit: true},
 	} {
-		if prompt, output := WithOutput(spec.Source(), Range{2, 4}).MeanTokens(); prompt != want || output != 3 {
+		prompt, output := WithOutput(spec.Source(), Range{Min: 2, Max: 4}).MeanTokens()
+		if prompt != want || output != 3 {
 			t.Errorf("%v in and %v out, want %v and 3", prompt, output, want)
 		}
 	}
@@ -45,5 +46,74 @@ func TestFitFindsTheLengthUnderAnyTokenizer(t *testing.T) {
 		if truly, _ := count(fitted.Messages); err != nil || fitted.Counted != truly || !within(truly, 900, 0.004) {
 			t.Errorf("%d tokens a word: %d tokens, counted as %d; %v", perWord, truly, fitted.Counted, err)
 		}
+	}
+}
+
+func sharedWords(a, b Request) (n int) {
+	x := strings.Fields(protocol.Flatten(a.Messages))
+	y := strings.Fields(protocol.Flatten(b.Messages))
+	for n < min(len(x), len(y)) && x[n] == y[n] {
+		n++
+	}
+	return n
+}
+
+func TestLognormalLengthsHaveTheirMedianAndP99(t *testing.T) {
+	lengths := Range{Min: 100, Max: 1000, Lognormal: true}
+	dice := Spec{Seed: 1}.dice()
+	drawn := make([]int, 40_000)
+	sum := 0
+	for i := range drawn {
+		drawn[i] = lengths.draw(dice.next())
+		sum += drawn[i]
+	}
+	slices.Sort(drawn)
+	for want, got := range map[float64]int{100: drawn[20_000], 1000: drawn[39_600], lengths.Mean(): sum / 40_000} {
+		if math.Abs(float64(got)/want-1) > 0.05 {
+			t.Errorf("%d, want %v", got, want)
+		}
+	}
+}
+
+func TestASeedRepeatsTheLengthsAcrossShardsAndNeverTheText(t *testing.T) {
+	spec := Spec{PromptTokens: Range{Min: 100, Max: 900}, OutputTokens: Range{Min: 1, Max: 900}, Seed: 7}
+	whole := spec.Source()
+	var shards []Source
+	for i := range 3 {
+		spec.Shard = Shard{Index: i, Count: 3}
+		shards = append(shards, spec.Source())
+	}
+	for i := range 30 {
+		a := next(whole)
+		b := next(shards[i%3])
+		if a.Tokens != b.Tokens || a.OutputTokens != b.OutputTokens || sharedWords(a, b) > 9 {
+			t.Errorf("request %d: %+v against %+v", i, a, b)
+		}
+	}
+}
+
+func TestASharedPrefixIsPartOfThePromptAndOutlastsCalibration(t *testing.T) {
+	style := Style{Calibration: &Calibration{}}
+	source := Spec{PromptTokens: Exactly(300), Prefix: &Prefix{Tokens: 200, Salt: 1}}.Source()
+	a := source.Next(style)
+	style.Calibration.Observe(&a.Prompt, 330)
+	b := source.Next(style)
+	if len(strings.Fields(a.Messages[0].Content)) != 200 || a.Messages[0] != b.Messages[0] || !b.Cacheable ||
+		sharedWords(a, a) != 300-usualOverhead || sharedWords(a, b) > 209 {
+		t.Errorf("%+v and %+v", a, b)
+	}
+}
+
+func TestAConversationAsksAFilesQuestionsWithTheRealReplies(t *testing.T) {
+	source := asIs(openText(t, "p.jsonl", `{"system":"s","history":[["a","recorded"]],"prompt":"b"} {"prompt":"c"}`))
+	var conversation Conversation
+	want := []protocol.Message{{Role: "system", Content: "s"}}
+	for _, question := range []string{"a", "b", "c"} {
+		want = append(want, user(question))
+		if got := next(conversation.Turn(source)); !reflect.DeepEqual(got.Messages, want) || !got.InConversation {
+			t.Errorf("%+v, want %+v", got, want)
+		}
+		conversation.Hear("to " + question)
+		want = append(want, assistant("to "+question))
 	}
 }

@@ -1,0 +1,115 @@
+package analysis
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"gonum.org/v1/gonum/stat/combin"
+)
+
+const (
+	// falseAlarms is the chance that noise within the runs alone makes any figure pass the gate's test.
+	falseAlarms = 0.01
+	// suspicious is the chance of noise below which a broken objective does not pass, though it is not proven.
+	suspicious = 0.05
+)
+
+// Gate marks the changes that are worse by more than the limit, and beyond doubt. It counts those, and also what
+// it cannot judge and must not pass. A figure that is past the limit, but may be noise, is marked and passes.
+func (c *Comparison) Gate(limit float64) (regressed, untold int) {
+	certain := falseAlarms / float64(len(c.Changes))
+	var unclear []string
+	for i := range c.Changes {
+		ch := &c.Changes[i]
+		var blind bool
+		if ch.Unit == Ratio {
+			blind = ch.judgeShare(limit, certain)
+		} else {
+			blind = ch.judgeSize(limit, certain)
+		}
+		ch.Unclear = ch.Unclear && !ch.Regressed
+		if ch.Regressed {
+			regressed++
+		} else if blind {
+			untold++
+		}
+		if ch.Unclear {
+			unclear = append(unclear, ch.Figure+" at "+ch.Case)
+		}
+	}
+	c.Unjudged = nil
+	if unclear != nil {
+		c.Unjudged = append(c.Unjudged,
+			"worse by more than the limit, with too few requests to tell that from noise: "+strings.Join(unclear, "; "))
+	}
+	if c.tailless != nil {
+		c.Unjudged = append(c.Unjudged, fmt.Sprintf("too few requests to judge the tail, as a p99 needs %d: %s",
+			farTailSize, strings.Join(c.tailless, "; ")))
+	}
+	return regressed, untold + c.unreached
+}
+
+// judgeSize wants the figure to be worse by half of the limit beyond doubt. It reports true if the noise is unknown.
+func (c *Change) judgeSize(limit, certain float64) (blind bool) {
+	if !c.Worse() || math.Abs(c.Change) <= limit {
+		return false
+	}
+	c.Unclear = true
+	if c.ratio != nil {
+		low, high := c.ratio.bounds(certain)
+		c.Regressed = low > limit/2 || high < -limit/2
+	}
+	if c.misses != nil && c.Unit != Ratio {
+		c.Regressed = c.Regressed || c.misses.chance() < certain
+		return false
+	}
+	return c.ratio == nil
+}
+
+// judgeShare holds the requests that went wrong to the limit, and not those that went well: from 1% of failures
+// to 7% is only 6% fewer successes. What stays within the objective is no regression.
+func (c *Change) judgeShare(limit, certain float64) (blind bool) {
+	m := c.misses
+	before := 1 - c.Before
+	after := 1 - c.After
+	const rounding = 1e-9
+	if after <= m.allowed+rounding || after <= before*(1+limit) {
+		return false
+	}
+	broke := before <= m.allowed+rounding
+	if m.inBursts && !broke { // both missed the objective, and the count alone would overstate what is known
+		return c.judgeSize(limit, certain)
+	}
+	chance := m.chance()
+	c.Unclear = true
+	c.Regressed = chance < certain
+	return broke && chance < suspicious
+}
+
+// misses counts the requests of two runs that went wrong in some way.
+type misses struct {
+	before, after portion
+	// allowed is the share that may. InBursts says that one hiccup makes many of them.
+	allowed  float64
+	inBursts bool
+}
+
+// portion is so many of so many.
+type portion struct{ bad, all int }
+
+// chance is that of the second run getting this many of them or more, if the two were alike: Fisher's exact test.
+func (m *misses) chance() (sum float64) {
+	ways := func(n, k int) float64 { return combin.LogGeneralizedBinomial(float64(n), float64(k)) }
+	for _, p := range []portion{m.before, m.after} {
+		if p.bad < 0 || p.bad > p.all || p.all > math.MaxInt32 { // counts that no run gives
+			return 1
+		}
+	}
+	bad := m.before.bad + m.after.bad
+	all := ways(m.before.all+m.after.all, bad)
+	for n := m.after.bad; n <= min(bad, m.after.all); n++ {
+		sum += math.Exp(ways(m.after.all, n) + ways(m.before.all, bad-n) - all)
+	}
+	return sum
+}

@@ -1,0 +1,92 @@
+package analysis
+
+import (
+	"time"
+
+	"elanad/internal/measure"
+	"elanad/internal/runfile"
+)
+
+// Counts is what a level's shares rest on, beside its requests.
+type Counts struct {
+	// Met is the requests that met every SLO.
+	Met int
+	// CacheKnown says that the server told how much of some prompt it had cached.
+	CacheKnown bool
+}
+
+// Derive works out the rest of a level from its requests, its throughput and its power.
+func Derive(l *runfile.Level, counts Counts, run *runfile.Run) {
+	Summarize(&l.Sample)
+	l.Planned = l.Sent + l.Unsent()
+	l.MetShare = per[float64](float64(counts.Met), float64(l.Judged()))
+	if counts.CacheKnown {
+		l.CachedShare = cachedShare(l.Requests)
+	}
+	streams := l.InFlight
+	if l.Concurrency > 0 && run.Shard == nil {
+		streams = float64(l.Concurrency)
+	}
+	l.TokensPerUser = per[float64](l.TokensPerSecond, streams)
+	if run.Shard != nil {
+		return // the GPUs' power, and their price, went to the other shards' tokens too
+	}
+	l.TokensPerGPU = per[float64](l.TokensPerSecond, float64(run.Server.GPUs))
+	if l.Watts == nil {
+		l.TokensPerGPU = nil
+	} else {
+		deriveEnergy(l)
+	}
+	deriveCost(l, &run.Settings)
+}
+
+func cachedShare(requests []runfile.Request) *float64 {
+	var cached, prompt float64
+	for i := range requests {
+		if r := &requests[i]; r.Outcome == measure.OK {
+			cached += float64(min(r.CachedTokens, r.PromptTokens))
+			prompt += float64(r.PromptTokens)
+		}
+	}
+	return per[float64](cached, prompt)
+}
+
+func deriveEnergy(l *runfile.Level) {
+	const joulesPerKWh = 3.6e6
+	watts := float64(*l.Watts)
+	l.TokenJoules = per[measure.Joules](watts, l.TokensPerSecond)
+	l.GoodTokenJoules = per[measure.Joules](watts, l.GoodTokensPerSecond)
+	l.KWhPerMillion = per[float64](watts/joulesPerKWh, l.TokensPerSecond/1e6)
+}
+
+func deriveCost(l *runfile.Level, s *runfile.Settings) {
+	if s.Price == nil && s.PricePerHour == 0 {
+		return
+	}
+	hour := time.Hour.Seconds()
+	millionsPerHour := hour * l.TokensPerSecond / 1e6
+	l.CostPerHour = new(s.PricePerHour)
+	if s.PricePerHour > 0 {
+		l.OwnCostPerMillion = per[float64](s.PricePerHour, millionsPerHour)
+	}
+	if s.Price != nil {
+		hostedPerHour := hour * s.Price.Of(l.PromptTokensPerSecond, l.TokensPerSecond)
+		*l.CostPerHour += hostedPerHour
+		if promptsCounted := l.PromptTokensPerSecond > 0; promptsCounted || s.Price.Input == 0 {
+			l.HostedCostPerMillion = per[float64](hostedPerHour, millionsPerHour)
+		}
+	}
+	l.CostPerMillion = per[float64](*l.CostPerHour, millionsPerHour)
+	if l.OwnCostPerMillion != nil && l.HostedCostPerMillion != nil {
+		l.BreakEvenPerDay = per[float64](24*s.PricePerHour, *l.HostedCostPerMillion/1e6)
+	}
+}
+
+// per is unknown where there is nothing to divide by.
+func per[T ~float64](amount, over float64) *T {
+	const tiny = 1e-100 // less could give an infinity, which cannot be saved
+	if over < tiny {
+		return nil
+	}
+	return new(T(amount / over))
+}

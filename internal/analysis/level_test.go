@@ -1,0 +1,137 @@
+package analysis
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"elanad/internal/measure"
+	"elanad/internal/runfile"
+	"elanad/test/harness"
+)
+
+// steadyRun has one level of requests with a TTFT of 30 ms, but for those that spoil changes.
+func steadyRun(requests int, slo float64, spoil func(nth int, r *runfile.Request)) *runfile.Run {
+	run := &runfile.Run{Kind: runfile.Sweep, Settings: runfile.Settings{SLO: measure.SLO{Objective: 0.99, TTFT: slo}}}
+	l := runfile.Level{Rate: 60, TokensPerSecond: 300, GoodTokensPerSecond: 300, ChunkGaps: &measure.Sketch{}}
+	l.Slices = make([]runfile.Slice, runfile.Blocks)
+	var counts Counts
+	for i := range requests {
+		r := runfile.Request{StartSeconds: float64(i), Outcome: measure.OK, PromptTokens: 100}
+		r.TTFT = new(0.03)
+		spoil(i, &r)
+		if r.Outcome == measure.OK && (slo == 0 || *r.TTFT <= slo) {
+			counts.Met++
+		}
+		counts.CacheKnown = counts.CacheKnown || r.CachedTokens > 0
+		l.Requests = append(l.Requests, r)
+	}
+	Derive(&l, counts, run)
+	run.Levels = []runfile.Level{l}
+	return run
+}
+
+func intact(int, *runfile.Request) {}
+
+func TestTheGateJudgesFailuresAndTheTail(t *testing.T) {
+	failing := func(when func(int) bool) func(int, *runfile.Request) {
+		return func(nth int, r *runfile.Request) {
+			if when(nth) {
+				r.Outcome = measure.ServerError
+			}
+		}
+	}
+	slowTail := func(nth int, r *runfile.Request) {
+		if nth >= 100 && nth < 112 {
+			r.TTFT = new(0.3)
+		}
+	}
+	for name, c := range map[string]struct {
+		slo   float64
+		spoil func(int, *runfile.Request)
+		want  string
+	}{
+		"dead from halfway":       {0, failing(func(n int) bool { return n >= 150 }), "successes,"},
+		"one in 14 fails":         {0, failing(func(n int) bool { return n%14 == 0 }), "successes,"},
+		"one stray failure":       {0.2, failing(func(n int) bool { return n == 7 }), ""},
+		"a tail that breaks SLOs": {0.2, slowTail, "met SLO,TTFT p99,"},
+		"a tail with no SLO":      {0, slowTail, "TTFT p99,"},
+	} {
+		comparison, err := Compare(steadyRun(300, c.slo, intact), steadyRun(300, c.slo, c.spoil))
+		harness.Must(t, err)
+		_, untold := comparison.Gate(0.1)
+		got := ""
+		for _, change := range comparison.Changes {
+			if change.Regressed {
+				got += change.Figure + ","
+			}
+		}
+		if got != c.want || untold > 0 {
+			t.Errorf("%s: %q regressed, and %d could not be told", name, got, untold)
+		}
+	}
+}
+
+func TestTheGateSaysWhatItCouldNotSee(t *testing.T) {
+	before := steadyRun(30, 0, intact)
+	after := steadyRun(30, 0, func(nth int, r *runfile.Request) {
+		if nth == 3 {
+			r.Outcome = measure.Timeout
+		}
+	})
+	before.Levels = append(before.Levels, runfile.Level{Rate: 90})
+	after.Interrupted = true
+	comparison, err := Compare(before, after)
+	harness.Must(t, err)
+	if regressed, untold := comparison.Gate(0.1); regressed != 0 || untold != 1 {
+		t.Errorf("%d regressed, and %d could not be told", regressed, untold)
+	}
+	harness.Contains(t, strings.Join(comparison.Unjudged, "\n"), "noise: successes at 60", "a p99 needs 100")
+}
+
+func shardOf(index, requests int, ttft float64) Part {
+	run := steadyRun(requests, 0.2, func(_ int, r *runfile.Request) {
+		r.TTFT = &ttft
+		r.CachedTokens = 50 * index
+	})
+	run.Shard = &runfile.Shard{Index: index, Count: 2}
+	run.Levels[0].Watts = new(measure.Watts(600))
+	run.Levels[0].ChunkGaps.Add(ttft)
+	return Part{File: run.Shard.String(), Run: run}
+}
+
+func TestMergeTakesItsFiguresFromAllRequests(t *testing.T) {
+	late := shardOf(1, 20, 1)
+	late.Levels[0].LateStarts = []runfile.LateStart{{Shard: 1, Seconds: 2}}
+	run, err := Merge([]Part{late, shardOf(0, 80, 0.1)})
+	harness.Must(t, err)
+	l := run.Levels[0]
+	for name, c := range map[string][2]float64{
+		"p50": {l.TTFT.P50, 0.1}, "p90": {l.TTFT.P90, 1}, "met": {*l.MetShare, 0.8}, "cached": {*l.CachedShare, 0.1},
+		"tokens/s": {l.TokensPerSecond, 600}, "J/token": {float64(*l.TokenJoules), 1},
+		"gaps": {l.ChunkGap.Mean, 0.55}, "late": {l.LateStarts[0].Seconds, 2},
+	} {
+		if math.Abs(c[0]-c[1]) > 1e-9 {
+			t.Errorf("%s: %v, want %v", name, c[0], c[1])
+		}
+	}
+}
+
+func TestMergeRefusesWhatIsNotOneWholeRun(t *testing.T) {
+	other := shardOf(1, 5, 1)
+	other.Server.Model = "another"
+	brief := shardOf(1, 5, 1)
+	brief.Run = brief.Brief()
+	for want, parts := range map[string][]Part{
+		"shard 1/2 is missing":      nil,
+		"shard 0/2 is repeated":     {shardOf(0, 5, 1)},
+		"differ in the model":       {other},
+		"lacks its single requests": {brief},
+		"is not a shard":            {{Run: steadyRun(5, 0, intact)}},
+	} {
+		_, err := Merge(append([]Part{shardOf(0, 5, 1)}, parts...))
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v, want %s", err, want)
+		}
+	}
+}

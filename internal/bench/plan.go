@@ -1,0 +1,53 @@
+package bench
+
+import (
+	"time"
+
+	"elanad/internal/workload"
+)
+
+// Plan is what a sweep covers. With no levels listed, it searches.
+type Plan struct {
+	Levels []Pacer
+	// A level is so many Requests, or with none, a window of that Duration.
+	Duration time.Duration
+	Requests int
+	// WarmUp is the load before each window; 0 chooses it.
+	WarmUp time.Duration
+	// MaxConcurrency bounds the search, and the requests in flight at a rate.
+	MaxConcurrency int
+
+	SharedPrefixTokens int
+	// Seed decides the lengths and the arrivals, and Salt the text that prompts share.
+	Seed, Salt uint64
+	Shard      workload.Shard
+	// StartAt is when the first level begins, if that is not at once.
+	StartAt time.Time
+}
+
+func (p *Plan) window(pacer Pacer, request time.Duration) window {
+	w := pacer.window(p, request)
+	if p.WarmUp > 0 {
+		w.warmUp = p.WarmUp
+	}
+	return w
+}
+
+// End is when the shards' last window closes. It is zero if that depends on the server.
+func (p *Plan) End(timeout time.Duration) (end time.Time) {
+	began := p.StartAt
+	for _, pacer := range p.Levels {
+		w := p.window(pacer, 0)
+		if w.counted {
+			return time.Time{}
+		}
+		end = began.Add(w.warmUp + w.length)
+		began = newTimetable(w, began, timeout, true).next()
+	}
+	return end
+}
+
+// hasParts reports whether prompts have parts of a set size, which one calibrated length does not give.
+func (p *Plan) hasParts() bool {
+	return p.SharedPrefixTokens > 0 || len(p.Levels) > 0 && p.Levels[0].level().Speed > 0
+}

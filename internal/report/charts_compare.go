@@ -1,0 +1,157 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"elanad/internal/chart"
+	"elanad/internal/runfile"
+)
+
+// overlay is runs of one kind, the baseline first.
+type overlay []*runfile.Run
+
+func letterOf(nth int) string { return string(rune('A' + nth)) }
+
+// plot has a series for each run.
+func (o overlay) plot(p chart.Plot, marks bool, points func(*runfile.Run) []chart.Point) chart.Plot {
+	for i, run := range o {
+		p.Series = append(p.Series, chart.Series{
+			Name: letterOf(i), Points: points(run), Marks: marks, Colour: i % chart.Colours, Faint: i >= chart.Colours,
+		})
+	}
+	return p
+}
+
+func (o overlay) sections() []section {
+	all := o.profileSections()
+	if o[0].Kind == runfile.Sweep {
+		all = o.sweepSections()
+	}
+	return slices.DeleteFunc(append(all, o.distributions()...), func(s section) bool { return len(s.Plots) == 0 })
+}
+
+func (o overlay) sweepSections() []section {
+	var amounts []float64
+	for _, run := range o {
+		for i := range run.Levels {
+			amounts = append(amounts, run.Levels[i].Amount())
+		}
+	}
+	byLevel := func(title string, y chart.Axis, figure func(*runfile.Level) *float64) chart.Plot {
+		p := chart.Plot{Title: title, X: axisThrough(levelHeading(o[0]), amounts), Y: y}
+		return o.plot(p, true, func(run *runfile.Run) (points []chart.Point) {
+			for i := range run.Levels {
+				if l := &run.Levels[i]; figure(l) != nil {
+					points = append(points, chart.Point{X: l.Amount(), Y: *figure(l)})
+				}
+			}
+			return points
+		})
+	}
+	yield := section{Title: "Throughput and energy", Caption: "Good tokens are those of requests that met every SLO."}
+	yield.add(byLevel("Output tokens a second", chart.Axis{Format: tickNumber},
+		func(l *runfile.Level) *float64 { return &l.TokensPerSecond }))
+	yield.add(byLevel("Good tokens a second", chart.Axis{Format: tickNumber},
+		func(l *runfile.Level) *float64 { return &l.GoodTokensPerSecond }))
+	yield.add(byLevel("Joules a token", chart.Axis{Format: tickJoules},
+		func(l *runfile.Level) *float64 { return (*float64)(l.TokenJoules) }))
+	return []section{o.frontier(), yield}
+}
+
+func (o overlay) frontier() section {
+	s := section{Title: "p99 latency against throughput", Caption: "Each mark is one level."}
+	for _, phase := range runfile.Phases {
+		p := chart.Plot{
+			Title: phase.Latency.Label,
+			X:     chart.Axis{Label: "output tokens a second", Format: tickNumber},
+			Y:     chart.Axis{Format: tickSeconds},
+		}
+		p.Limit, p.LimitLabel = threshold(o[0].Settings.SLO, phase.Latency)
+		s.add(o.plot(p, true, func(run *runfile.Run) (points []chart.Point) {
+			for i := range run.Levels {
+				l := &run.Levels[i]
+				point := chart.Point{X: l.TokensPerSecond}
+				if run == o[0] { // the labels of several runs would cover each other
+					point.Label = fmt.Sprint(l.Amount())
+				}
+				if summary := phase.Of(&l.Sample); summary != nil {
+					point.Y = summary.P99
+					points = append(points, point)
+				}
+			}
+			return points
+		}))
+	}
+	return s
+}
+
+// profileSections plot against the baseline's rows, since a grid has no one axis.
+func (o overlay) profileSections() []section {
+	var names []string
+	x := chart.Axis{Label: "row, in the order of the tables", Format: tickNumber, Tight: true}
+	for i := range o[0].Rows {
+		names = append(names, o[0].Rows[i].Name())
+		if i%(1+len(o[0].Rows)/10) == 0 {
+			x.Ticks = append(x.Ticks, float64(i+1))
+		}
+	}
+	if len(names) < 2 {
+		return nil
+	}
+	byRow := func(title string, y chart.Axis, figure func(*runfile.Row) *float64) chart.Plot {
+		return o.plot(chart.Plot{Title: title, X: x, Y: y}, true, func(run *runfile.Run) (points []chart.Point) {
+			for i := range run.Rows {
+				row := &run.Rows[i]
+				if at := slices.Index(names, row.Name()); at >= 0 && figure(row) != nil {
+					points = append(points, chart.Point{X: float64(at + 1), Y: *figure(row)})
+				}
+			}
+			return points
+		})
+	}
+	latency := section{Title: "Mean latency"}
+	energy := section{Title: "Energy per batch"}
+	for _, phase := range runfile.Phases {
+		latency.add(byRow(phase.Latency.Label, chart.Axis{Format: tickSeconds},
+			func(r *runfile.Row) *float64 { return mean.value(phase.Of(&r.Sample)) }))
+		energy.add(byRow(phase.Energy.Label, chart.Axis{Format: tickJoules},
+			func(r *runfile.Row) *float64 { return (*float64)(phase.Joules(r)) }))
+	}
+	return []section{latency, energy}
+}
+
+func sampleNamed(run *runfile.Run, wanted string) *runfile.Sample {
+	for name, sample := range run.Samples() {
+		if name == wanted {
+			return sample
+		}
+	}
+	return nil
+}
+
+// distributions draws the lightest and the heaviest of the cases that the first two runs share.
+func (o overlay) distributions() (sections []section) {
+	var shared []string
+	for name := range o[0].Samples() {
+		if sampleNamed(o[1], name) != nil {
+			shared = append(shared, name)
+		}
+	}
+	if len(shared) > 2 {
+		shared = []string{shared[0], shared[len(shared)-1]}
+	}
+	for _, name := range shared {
+		s := section{Title: "Distributions: " + name, Caption: distributionCaption}
+		for _, phase := range runfile.Phases {
+			s.add(o.plot(distributionPlot(o[0], phase), false, func(run *runfile.Run) []chart.Point {
+				if sample := sampleNamed(run, name); sample != nil {
+					return quantileCurve(sample, phase)
+				}
+				return nil
+			}))
+		}
+		sections = append(sections, s)
+	}
+	return sections
+}

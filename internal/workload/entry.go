@@ -1,0 +1,234 @@
+package workload
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-faster/jx"
+
+	"elanad/internal/protocol"
+)
+
+// The names of a record's fields, as nameOf writes them. Of each list, the first that has a value serves.
+var (
+	turnsNames  = []string{"messages", "conversations", "conversation"}
+	promptNames = []string{"prompt", "instruction", "question", "query", "textinput", "text", "input", "inputs", "prompts"}
+	// detailNames go below an instruction, as in Alpaca and Dolly.
+	detailNames = []string{"input", "context"}
+	systemNames = []string{"system", "systemprompt", "instructions"}
+	capNames    = []string{
+		"maxcompletiontokens", "maxtokens", "maxoutputtokens", "maxnewtokens",
+		"outputtokens", "outputlength", "outputlen", "expectedoutputlen",
+	}
+	// optionNames are sent beside the messages.
+	optionNames = []string{
+		"tools", "toolchoice", "paralleltoolcalls", "functions", "functioncall", "responseformat",
+		"temperature", "topp", "topk", "stop", "frequencypenalty", "presencepenalty", "reasoningeffort",
+		"chattemplatekwargs",
+	}
+	// idleNames are no part of a request: labels, the answer that was expected, and what elanad sets itself.
+	idleNames = []string{
+		"", "id", "customid", "idx", "index", "unnamed:0", "method", "url", "category", "source", "metadata",
+		"output", "response", "answer", "completion", "stream", "streamoptions",
+	}
+)
+
+var promptColumns = tableColumns{
+	names: slices.Concat(turnsNames, promptNames, traceColumns.names),
+	hint:  `a table needs a column named "prompt"`,
+}
+
+var (
+	errShape = errors.New(`a record needs "prompt" or "instruction" with text, ` +
+		`or "messages" or "conversations" with a list of turns`)
+	errIsTrace = errors.New("it holds times and lengths, and no prompts: replay it with sweep --trace")
+)
+
+// entry is one record of a prompt file, ready to send.
+type entry struct {
+	messages []protocol.Message
+	// options is a JSON object of the request's further fields, or "".
+	options string
+	// outputTokens is its own cap, or 0.
+	outputTokens int
+}
+
+// entryParser reads one record, in any of the shapes that data sets have.
+type entryParser struct {
+	*record
+	// note hears of whatever is not sent as it stands.
+	note func(what string)
+	// inBody says that the record is a request's body, all of whose fields are meant for the server.
+	inBody bool
+	used   []*field
+}
+
+// parseEntry gives no messages for a record with nothing to answer.
+func parseEntry(r *record, note func(what string)) (e entry, err error) {
+	p := entryParser{record: r, note: note}
+	if body := r.get("body"); body != nil && body.is(jx.Object) { // OpenAI's batch
+		fields, err := fieldsOf(body.json)
+		if err != nil {
+			return e, err
+		}
+		if url, _ := r.get("url").str(); strings.HasSuffix(url, "/embeddings") {
+			return e, errors.New("it asks for embeddings, and only generation can be measured")
+		}
+		p.record = &record{fields: fields}
+		p.inBody = true
+	}
+	e.messages, err = p.messages()
+	if err != nil {
+		return e, err
+	}
+	limit := p.take(capNames...)
+	e.outputTokens, err = limit.tokens()
+	if err != nil {
+		return e, err
+	}
+	if limit != nil && e.outputTokens == 0 {
+		note("an output length of 0 gives way to the usual one")
+	}
+	e.options, err = p.options()
+	return e, err
+}
+
+// take is get, and marks the field as read.
+func (p *entryParser) take(names ...string) *field {
+	f := p.get(names...)
+	p.used = append(p.used, f)
+	return f
+}
+
+// messages ends with the last turn that the server can answer.
+func (p *entryParser) messages() ([]protocol.Message, error) {
+	turns, err := p.turns()
+	if err != nil {
+		return nil, err
+	}
+	if len(turns) == 0 && !p.has(turnsNames...) && !p.has(promptNames...) {
+		if p.has(traceColumns.names...) {
+			return nil, errIsTrace
+		}
+		return nil, errShape
+	}
+	system, err := p.take(systemNames...).str()
+	if err != nil {
+		return nil, err
+	}
+	if system != "" && (len(turns) == 0 || turns[0].Content != system) {
+		turns = slices.Insert(turns, 0, protocol.Message{Role: "system", Content: system})
+	}
+	return answerable(turns, p.note)
+}
+
+func (p *entryParser) turns() ([]protocol.Message, error) {
+	if list := p.take(turnsNames...); list != nil {
+		turns, err := parseTurns(list, p.note)
+		if err != nil || len(turns) > 0 {
+			return turns, err
+		}
+	}
+	prompt := p.take(promptNames...)
+	if prompt == nil {
+		return nil, nil
+	}
+	if prompt.is(jx.Array) { // the input of OpenAI's responses
+		return parseTurns(prompt, p.note)
+	}
+	text, err := prompt.str()
+	if err != nil {
+		return nil, errShape
+	}
+	if prompt.name == "instruction" {
+		detail, err := p.take(detailNames...).str()
+		if err != nil {
+			return nil, err
+		}
+		if filled(detail) {
+			text += "\n\n" + detail
+		}
+	}
+	earlier, err := parseHistory(p.take("history"))
+	return append(earlier, protocol.Message{Role: "user", Content: text}), err
+}
+
+// options gathers the fields that go to the server, and says which others are left.
+func (p *entryParser) options() (string, error) {
+	var options []field
+	for i := range p.fields {
+		f := &p.fields[i]
+		switch {
+		case f.empty() || slices.Contains(p.used, f):
+		case f.name == "model":
+			p.note(`"model" gives way to the model that is measured`)
+		case f.name == "n" && string(f.json) != "1":
+			p.note(`"n" is not sent, since one reply is timed`)
+		case slices.Contains(idleNames, f.name) && !(p.inBody && f.name == "metadata"):
+		case slices.Contains(optionNames, f.name), p.inBody && !slices.Contains(capNames, f.name):
+			option, err := parseOption(f)
+			if err != nil {
+				return "", err
+			}
+			if string(option.json) != "[]" {
+				options = append(options, option)
+			}
+		default:
+			p.note(fmt.Sprintf("the field %.40q is not sent", f.key))
+		}
+	}
+	if options == nil {
+		return "", nil
+	}
+	return objectOf(options), nil
+}
+
+// parseOption also reads JSON that is kept as text, as tables and LLaMA-Factory's sets keep their tools.
+func parseOption(f *field) (field, error) {
+	option := field{key: strings.ToLower(f.key), json: f.structured()}
+	if f.name == "tools" && f.is(jx.String) {
+		text, _ := f.str() // it has been checked
+		option.json = []byte(text)
+	}
+	switch {
+	case f.name == "tools":
+		tools, err := parseTools(option.json)
+		option.json = tools
+		return option, err
+	case jx.Valid(option.json):
+	case f.name == "stop", f.name == "toolchoice", f.name == "reasoningeffort":
+		option.json = quoted(f.text)
+	default:
+		return option, fmt.Errorf("%.40q is %.40q, which is not JSON", f.key, f.text)
+	}
+	return option, nil
+}
+
+// parseTools wraps a bare function as chat wants it.
+func parseTools(list []byte) ([]byte, error) {
+	tools, err := itemsOf(list)
+	var e jx.Encoder
+	e.ArrStart()
+	for _, tool := range tools {
+		fields, notObject := fieldsOf(tool)
+		err = cmp.Or(err, notObject)
+		if described := (record{fields: fields}); !described.has("type") {
+			tool = fmt.Appendf(nil, `{"type":"function","function":%s}`, tool)
+		}
+		e.Raw(tool)
+	}
+	e.ArrEnd()
+	if err != nil {
+		return nil, errors.New(`"tools" must be a list of tools in JSON`)
+	}
+	return e.Bytes(), nil
+}
+
+func quoted(text string) []byte {
+	var e jx.Encoder
+	e.Str(text)
+	return e.Bytes()
+}

@@ -1,0 +1,157 @@
+package workload
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"elanad/internal/textfile"
+)
+
+const (
+	// A file of up to keptBytes stays in memory. A larger one is read from the disk as it is needed.
+	keptBytes = 4 << 20
+	// maxPipeBytes bounds input that cannot be read twice, and so must be kept.
+	maxPipeBytes = 64 << 20
+	// headBytes is how much of a file tells its form.
+	headBytes = 16 << 10
+)
+
+// input is a user's file, which can be read any number of times.
+type input struct {
+	path string
+	kept []byte
+	// size and modified tell whether a file on the disk is still the one that was checked.
+	size, modified int64
+	// looseQuotes says that a table has quotes inside cells that are not quoted.
+	looseQuotes bool
+}
+
+func openInput(path string) (*input, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Mode().IsRegular() && info.Size() > keptBytes {
+		return &input{path: path, size: info.Size(), modified: info.ModTime().UnixNano()}, nil
+	}
+	kept, err := io.ReadAll(io.LimitReader(file, maxPipeBytes+1))
+	if len(kept) > maxPipeBytes {
+		return nil, fmt.Errorf("%s is over the limit of %d MiB for a pipe: save it to a file", path, maxPipeBytes>>20)
+	}
+	return &input{path: path, kept: kept}, err
+}
+
+// ending is that of the file's name, without that of its compression.
+func (in *input) ending() string {
+	return filepath.Ext(strings.TrimSuffix(strings.ToLower(in.path), ".gz"))
+}
+
+// open reads the file from its start.
+func (in *input) open() (io.ReadCloser, error) {
+	if in.size == 0 {
+		return io.NopCloser(bytes.NewReader(in.kept)), nil
+	}
+	file, err := os.Open(in.path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err != nil || info.Size() != in.size || info.ModTime().UnixNano() != in.modified {
+		_ = file.Close()
+		return nil, errChanged
+	}
+	return file, nil
+}
+
+// cursor is a place in a file's records.
+type cursor struct {
+	recordReader
+	io.Closer
+}
+
+// start chooses the reader of a file's form, and reads a table up to its header.
+func (in *input) start(columns tableColumns) (cursor, error) {
+	file, err := in.open()
+	if err != nil {
+		return cursor{}, err
+	}
+	text, err := decoded(file)
+	var records recordReader
+	if err == nil {
+		records, err = in.readerOf(text, columns)
+	}
+	if err != nil {
+		_ = file.Close()
+		return cursor{}, err
+	}
+	return cursor{records, file}, nil
+}
+
+func decoded(file io.Reader) (*bufio.Reader, error) {
+	raw := bufio.NewReader(file)
+	var plain io.Reader = raw
+	if magic, _ := raw.Peek(2); string(magic) == "\x1f\x8b" {
+		unzipped, err := gzip.NewReader(raw)
+		if err != nil {
+			return nil, err
+		}
+		plain = unzipped
+	}
+	return bufio.NewReaderSize(textfile.NewReader(plain), headBytes), nil
+}
+
+func (in *input) readerOf(text *bufio.Reader, columns tableColumns) (recordReader, error) {
+	head, err := text.Peek(headBytes)
+	switch {
+	case bytes.HasPrefix(head, []byte("PAR1\x15")), bytes.HasPrefix(head, []byte("PK\x03\x04")):
+		return nil, errPacked
+	case bytes.IndexByte(head, 0) >= 0:
+		return nil, errNotText
+	case err != nil && err != io.EOF: //nolint:errorlint // Peek returns the reader's own error.
+		return nil, err
+	}
+	ending := in.ending()
+	start := bytes.Join(bytes.Fields(head[:min(len(head), 256)]), nil)
+	looksJSON := bytes.HasPrefix(start, []byte(`{"`)) || bytes.HasPrefix(start, []byte(`[{"`))
+	if looksJSON || ending == ".json" || ending == ".jsonl" || ending == ".ndjson" {
+		return newJSONReader(text, bytes.HasPrefix(start, []byte("["))), nil
+	}
+	named := ending == ".csv" || ending == ".tsv"
+	if layout, found := findHeader(head, columns, named); found {
+		return newTableReader(text, layout, in.looseQuotes)
+	}
+	if named && looksTabular(head) {
+		return nil, fmt.Errorf("no row is a header: %s. To send each line as a prompt, name the file .txt", columns.hint)
+	}
+	return newLineReader(text), nil
+}
+
+// records yields each record once, and ends at an error.
+func (in *input) records(columns tableColumns) iter.Seq2[*record, error] {
+	return func(yield func(*record, error) bool) {
+		at, err := in.start(columns)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer func() { _ = at.Close() }()
+		for {
+			r, err := at.next()
+			if r == nil && err == nil || !yield(r, err) || err != nil {
+				return
+			}
+		}
+	}
+}

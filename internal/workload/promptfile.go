@@ -1,0 +1,147 @@
+package workload
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash"
+	"slices"
+
+	"elanad/internal/protocol"
+)
+
+// PromptFile is a file of the user's own prompts, every record of which has been checked. A large one
+// is not kept in memory.
+type PromptFile struct {
+	// Count is its prompts. WithCap is those that have their own output length,
+	// and ForChat those with tools or other fields that only OpenAI's chat can carry.
+	Count, WithCap, ForChat int
+	// Digest changes when what is sent does.
+	Digest string
+
+	input   *input
+	notices notices
+	// all adds up the prompts, and first has the first alone.
+	all, first sizes
+}
+
+// sizes adds up some prompts.
+type sizes struct{ prompts, bytes, withCap, caps int }
+
+func (s *sizes) add(e *entry) {
+	s.prompts++
+	s.bytes += len(e.options)
+	for _, m := range e.messages {
+		s.bytes += max(len(m.Content), len(m.Verbatim))
+	}
+	s.withCap += min(1, e.outputTokens)
+	s.caps += e.outputTokens
+}
+
+// OpenPrompts reads plain text, a prompt a line; a table; or JSON records, one after another or in an array.
+func OpenPrompts(path string) (*PromptFile, error) { return check(path, checkPrompts) }
+
+func checkPrompts(in *input) (*PromptFile, error) {
+	f := &PromptFile{input: in}
+	digest := sha256.New()
+	records := 0
+	for r, err := range in.records(promptColumns) {
+		if err != nil {
+			return nil, err
+		}
+		records++
+		if records == 1 {
+			f.notices.noteTitles(r)
+		}
+		if records == 1 && r.plain && in.ending() == ".csv" {
+			f.notices.add(r, `it has no column named "prompt", so each line is a prompt, the first one too`)
+		}
+		e, err := parseEntry(r, func(what string) { f.notices.add(r, what) })
+		if err != nil {
+			return nil, atLine(r.line(), err)
+		}
+		if e.messages != nil {
+			f.add(&e, digest)
+		}
+	}
+	if f.Count == 0 {
+		return nil, errors.New("it holds no prompt")
+	}
+	digest.Write([]byte("]"))
+	f.Digest = hex.EncodeToString(digest.Sum(nil)[:6])
+	return f, nil
+}
+
+// add digests the prompts as one list in JSON, as saved runs always have.
+func (f *PromptFile) add(e *entry, digest hash.Hash) {
+	before := ","
+	if f.Count == 0 {
+		before = "["
+		f.first.add(e)
+	}
+	messages, _ := json.Marshal(e.messages) // text always can be
+	_, _ = fmt.Fprintf(digest, "%s%s%s", before, messages, e.options)
+	for _, m := range e.messages {
+		digest.Write([]byte(m.Verbatim))
+	}
+	if e.outputTokens > 0 {
+		_, _ = fmt.Fprint(digest, e.outputTokens)
+		f.WithCap++
+	}
+	if e.options != "" || slices.ContainsFunc(e.messages, protocol.Message.UsesTools) {
+		f.ForChat++
+	}
+	f.Count++
+	f.all.add(e)
+}
+
+// Notices says what is skipped, or is not sent as it stands.
+func (f *PromptFile) Notices() []string { return f.notices.texts(f.input.path) }
+
+// entries goes round a file's prompts.
+type entries struct {
+	file *PromptFile
+	at   cursor
+	// read counts the prompts since the file's start.
+	read int
+}
+
+func (l *entries) next() (entry, error) {
+	e, err := l.advance()
+	if l.at.Closer != nil && (err != nil || l.read == l.file.Count) {
+		l.rewind()
+	}
+	if err != nil {
+		return e, fmt.Errorf("%s: %w", l.file.input.path, err)
+	}
+	return e, nil
+}
+
+func (l *entries) rewind() {
+	_ = l.at.Close() // it was only read
+	l.at = cursor{}
+	l.read = 0
+}
+
+func (l *entries) advance() (e entry, err error) {
+	if l.at.Closer == nil {
+		l.at, err = l.file.input.start(promptColumns)
+		if err != nil {
+			return e, err
+		}
+	}
+	for e.messages == nil {
+		r, err := l.at.next()
+		if r == nil {
+			return e, errors.Join(errChanged, err)
+		}
+		e, err = parseEntry(r, func(string) {})
+		if err != nil {
+			return e, errChanged
+		}
+	}
+	l.read++
+	return e, nil
+}

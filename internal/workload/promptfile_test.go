@@ -1,0 +1,175 @@
+package workload
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"elanad/internal/protocol"
+	"elanad/test/harness"
+)
+
+func user(text string) protocol.Message { return protocol.Message{Role: "user", Content: text} }
+func assistant(text string) protocol.Message {
+	return protocol.Message{Role: "assistant", Content: text}
+}
+
+func openText(t *testing.T, name, text string) *PromptFile {
+	t.Helper()
+	file, err := OpenPrompts(harness.Write(t, t.TempDir(), name, text))
+	harness.Must(t, err)
+	return file
+}
+
+func next(source Source) Request { return source.Next(Style{Calibration: &Calibration{}}) }
+
+func asIs(file *PromptFile) Source {
+	return Spec{Prompts: file, AsIs: true, OwnCaps: true, OutputTokens: Exactly(64)}.Source()
+}
+
+func zipped(text string) string {
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	_, _ = w.Write([]byte(text))
+	_ = w.Close()
+	return out.String()
+}
+
+func TestEveryFormOfFileGivesTheSamePrompts(t *testing.T) {
+	for name, text := range map[string]string{
+		"lines.txt":     "a, b\r\n\r\n c \r\n",
+		"mac.txt":       "a, b\rc\r",
+		"mixed.txt":     "{\"prompt\":\"a, b\"}\r\n\n{\"id\":1,\"messages\":[{\"role\":\"User \",\"content\":\"c\"}]}",
+		"texts.json":    `["a, b", "c"]`,
+		"batch.jsonl":   `{"custom_id":"1","body":{"prompt":"a, b"}} {"body":{"input":[{"role":"user","content":"c"}]}}`,
+		"alpaca.json":   `[{"instruction":"a, b","input":"","output":"x"},{"Instruction":"c"}]`,
+		"sharegpt.json": `[{"conversations":[{"from":"human","value":"a, b"},{"from":"gpt","value":"x"}]},{"prompt":"c"}]`,
+		"plain.csv":     "id,prompt\n1,\"a, b\"\n2,c\n",
+		"excel.csv":     "\ufeffsep=;\r\nID;Prompt;\r\n1;a, b;\r\n;;\r\n2;c;\r\n",
+		"column.csv":    "PROMPT\na, b\n\n\"c\"\n",
+		"tabs.txt":      "id\tprompt\r1\ta, b\r2\tc\r",
+		"zipped.csv.gz": zipped("id,prompt\n1,\"a, b\"\nid,prompt\n2,c\n"),
+		"utf16.txt":     "\xff\xfea\x00,\x00 \x00b\x00\n\x00c\x00",
+	} {
+		file := openText(t, name, text)
+		source := asIs(file)
+		for _, want := range []string{"a, b", "c", "a, b"} {
+			if got := next(source); !reflect.DeepEqual(got.Messages, []protocol.Message{user(want)}) {
+				t.Errorf("%s: %+v, want %q", name, got, want)
+			}
+		}
+		// The digest is that of the list of prompts in JSON, as in runs that are already saved.
+		if file.Digest != "0902e98375f6" || file.Notices() != nil {
+			t.Errorf("%s: digest %s, %q", name, file.Digest, file.Notices())
+		}
+	}
+}
+
+func TestARecordIsSentWhole(t *testing.T) {
+	const messages = `[{"role":"user","content":[{"type":"text","text":"one"},{"type":"text","text":"two"}]},` +
+		`{"role":"assistant","content":null,"tool_calls":[{"id":"c"}]},{"role":"tool","tool_call_id":"c","content":"sun"}]`
+	const tools = `[{"type":"function","function":{"name":"f","parameters":{"default":null}}}]`
+	file := openText(t, "batch.jsonl",
+		`{"body":{"messages":`+messages+`,"tools":`+tools+`,"seed":3,"max_completion_tokens":7,"stream":false}}`)
+	r := next(asIs(file))
+	request := &protocol.Request{Messages: r.Messages, Options: r.Options, MaxTokens: r.OutputTokens}
+	body, err := protocol.OpenAIChat.Encode(request)
+	harness.Must(t, err)
+	harness.Contains(t, string(body), messages, tools, `"seed":3`, `"max_tokens":7`, `"stream":true`)
+	body, err = protocol.Ollama.Encode(request)
+	harness.Must(t, err)
+	harness.Contains(t, string(body), `[{"role":"user","content":"one\ntwo"},{"role":"user","content":"sun"}]`)
+
+	opened := next(Spec{Prompts: file, OutputTokens: Exactly(5)}.Source())
+	if first := opened.Messages[0].Verbatim; !json.Valid([]byte(first)) || strings.Count(first, `"text":`) != 3 ||
+		opened.OutputTokens != 5 || file.ForChat != 1 {
+		t.Errorf("%+v", opened)
+	}
+}
+
+func TestAlpacasFieldsAllArrive(t *testing.T) {
+	got := next(asIs(openText(t, "a.json",
+		`[{"system":"s","history":[["q","r"]],"instruction":"do","input":"this","tools":"[{\"name\":\"f\"}]"}]`)))
+	want := []protocol.Message{{Role: "system", Content: "s"}, user("q"), assistant("r"), user("do\n\nthis")}
+	if !reflect.DeepEqual(got.Messages, want) || got.Options != `{"tools":[{"type":"function","function":{"name":"f"}}]}` {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestWhatIsLeftOutIsTold(t *testing.T) {
+	file := openText(t, "p.jsonl", `{"conversations":[]}
+{"prompt":"a","colour":"red"}
+{"conversations":[{"from":"gpt","value":"hi"},{"from":"human","value":" "},{"from":"human","value":"b"}]}
+{"prompt":""}`)
+	harness.Contains(t, strings.Join(file.Notices(), "\n"),
+		"p.jsonl: skipped, with nothing from a user to answer (2 records, from line 1)",
+		`the field "colour" is not sent (line 2)`, "no text are left out (line 3)", "before any question is left out")
+	harness.Contains(t, openText(t, "p.csv", "My prompts,\n\nact,prompt\n,say \"hi\"\n").Notices()[0], "above the header")
+}
+
+func TestABadFileNamesItsLineAndCause(t *testing.T) {
+	for _, c := range [][3]string{
+		{"p", "\n", "no prompt"},
+		{"p", "a\ncaf\xe9", "line 2: it is not UTF-8"},
+		{"p", "{\"prompt\":\"a\"}\n\n{\"other\":\n\"b\"}", "line 3: a record needs"},
+		{"p", "{\"prompt\":\"a\"}\n{\"prompt\":", "line 2: not a valid record"},
+		{"p", `[{"prompt":"a"}`, "not closed"},
+		{"p", `[{"prompt":"a"}] x`, "more after"},
+		{"p", `{"messages":[{"role":"user","content":[{"type":"image_url"}]}]}`, "only text"},
+		{"p", `{"messages":[{"role":"usr","content":"a"}]}`, `the role "usr" is unknown`},
+		{"p", `{"timestamp":0,"input_length":5,"output_length":5}`, "sweep --trace"},
+		{"p.csv", "prompt,max_tokens\na,1.000\n", `line 2: "max_tokens" is "1.000"`},
+		{"p.csv", "id,prompt\n1,a, b\n", "line 2: it has 3 cells"},
+		{"p.csv", "id,prompt\n1,\"a\n2,b\n", "line 2: "},
+		{"p.csv", "id,words\n1,a\n", `a column named "prompt"`},
+		{"p.xlsx", "PK\x03\x04", "export it as CSV"},
+	} {
+		_, err := OpenPrompts(harness.Write(t, t.TempDir(), c[0], c[1]))
+		if err == nil || !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("%q: %v, want %s", c[1], err, c[2])
+		}
+	}
+}
+
+func TestALargeFileStaysOnTheDiskAndIsSharedOut(t *testing.T) {
+	var text strings.Builder
+	for i := range 5 {
+		fmt.Fprintln(&text, i, strings.Repeat("x", keptBytes/4))
+	}
+	file := openText(t, "p.txt", text.String())
+	source := Spec{Prompts: file, AsIs: true, Shard: Shard{Index: 1, Count: 2}}.Source()
+	got := ""
+	for range 5 {
+		got += next(source).Messages[0].Content[:1]
+	}
+	if got != "13024" || file.input.kept != nil {
+		t.Errorf("sent %s", got)
+	}
+	harness.Write(t, "/", file.input.path, "another")
+	harness.Contains(t, fmt.Sprint(next(asIs(file)).Err), "has changed")
+}
+
+func FuzzPrompts(f *testing.F) {
+	f.Add(`[{"prompt":"a"},{"conversations":[{"from":"human","value":"b"}]}]`, ".json")
+	f.Add(`{"body":{"messages":[{"role":"user","name":"n","content":[{"text":"a"}]}],"tools":[{}]}}`, "")
+	f.Add("title\nprompt;max_tokens;stop\n\"a\";1,000;x\n", ".csv")
+	f.Fuzz(func(t *testing.T, text, ending string) {
+		file, err := checkPrompts(&input{path: "p" + ending, kept: []byte(text)})
+		if err != nil {
+			return
+		}
+		source := Spec{Prompts: file}.Source()
+		for range file.Count + 1 {
+			r := next(source)
+			harness.Must(t, r.Err)
+			_, err := protocol.OpenAIChat.Encode(&protocol.Request{Messages: r.Messages, Options: r.Options})
+			if err != nil || r.Messages[len(r.Messages)-1].Role == "assistant" {
+				t.Errorf("%+v: %v", r, err)
+			}
+		}
+	})
+}
