@@ -28,6 +28,9 @@ func (c *checkConfigCommand) Run() error {
 		if p.Pods != nil {
 			line += ", for each pod"
 		}
+		if len(p.Spec.URLs) > 1 {
+			line += fmt.Sprintf(", for each of %d replicas", len(p.Spec.URLs))
+		}
 		fmt.Println(line)
 		for _, warning := range p.Warnings() {
 			fmt.Fprintf(os.Stderr, "warning: %s: %s\n", p.Spec.Name, warning)

@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"encoding"
 	"errors"
 	"fmt"
 	"os"
@@ -75,6 +76,7 @@ func run(args []string) int {
 	if err != nil {
 		err = usageError{err}
 	} else {
+		warnOf(repeatedFlags(command))
 		err = command.Run()
 	}
 	switch _, wrongUsage := errors.AsType[usageError](err); {
@@ -87,4 +89,21 @@ func run(args []string) int {
 		fmt.Fprintln(os.Stderr, "elanad:", err)
 	}
 	return exitFailed
+}
+
+// repeatedFlags has a warning for each flag that takes one value and was given several.
+func repeatedFlags(command *kong.Context) (warnings []string) {
+	given := map[*kong.Flag]int{}
+	for _, step := range command.Path {
+		flag := step.Flag
+		if flag == nil || flag.IsBool() {
+			continue
+		}
+		_, parsesItself := flag.Target.Addr().Interface().(encoding.TextUnmarshaler)
+		given[flag]++
+		if given[flag] == 2 && (parsesItself || !flag.IsCumulative()) {
+			warnings = append(warnings, fmt.Sprintf("--%s takes one value, so only the last one counts", flag.Name))
+		}
+	}
+	return warnings
 }

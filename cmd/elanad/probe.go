@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"time"
 
 	"go.uber.org/zap"
 
 	"elanad/internal/config"
+	"elanad/internal/diagnose"
 	"elanad/internal/measure"
 	"elanad/internal/probe"
 	"elanad/internal/report"
@@ -18,10 +20,11 @@ import (
 const probeTimeout = 30 * time.Second
 
 type probeCommand struct {
-	Count    int             `default:"1" help:"How many probes to send, in turn."`
-	Interval config.Duration `default:"1s" help:"From the start of one to the start of the next."`
-	Warmup   int             `default:"1" help:"Unreported requests to send first."`
-	JSON     bool            `help:"Print a line of JSON for each probe."`
+	Count     int             `default:"1" help:"How many probes to send, in turn."`
+	Interval  config.Duration `default:"1s" help:"From the start of one to the start of the next."`
+	Warmup    int             `default:"1" help:"Unreported requests to send first."`
+	FailOnSLO bool            `name:"fail-on-slo" help:"Exit 1 if fewer probes meet the SLO than its objective asks."`
+	JSON      bool            `help:"Print a line of JSON for each probe."`
 
 	Target  oneTarget   `embed:"" group:"Target (the timeout defaults to 30s)"`
 	Lengths lengthFlags `embed:"" group:"Target (the timeout defaults to 30s)"`
@@ -45,6 +48,8 @@ func (c *probeCommand) Run(ctx context.Context) error {
 	defer stop()
 	prober := probe.New(p.Target, host)
 	table := report.ProbeTable{Out: os.Stdout}
+	var recent diagnose.Recent
+	var tally sloTally
 	allGood := true
 	advised := ""
 	var next time.Time
@@ -53,6 +58,8 @@ func (c *probeCommand) Run(ctx context.Context) error {
 		if ctx.Err() != nil {
 			break
 		}
+		record.Finding = recent.Examine(record, p.SLO)
+		tally.add(p.SLO.Judge(record))
 		gpus, advice := prober.GPUs(ctx)
 		if advice != "" && advice != advised && record.Outcome == measure.OK {
 			advised = advice
@@ -83,7 +90,27 @@ func (c *probeCommand) Run(ctx context.Context) error {
 	if !allGood || next.IsZero() {
 		return errReported
 	}
+	if c.FailOnSLO {
+		return tally.check(p.SLO)
+	}
 	return nil
+}
+
+// sloTally counts the probes that were held to the SLO.
+type sloTally struct{ judged, met int }
+
+func (t *sloTally) add(judgement measure.Judgement) {
+	t.judged++
+	if judgement.Met {
+		t.met++
+	}
+}
+
+func (t *sloTally) check(slo measure.SLO) error {
+	if float64(t.met)/float64(t.judged) >= slo.Objective {
+		return nil
+	}
+	return fmt.Errorf("the SLO was missed: %d of %d probes were within %s", t.met, t.judged, slo.Limits())
 }
 
 // measure also says when the probe itself began.

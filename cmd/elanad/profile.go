@@ -39,6 +39,9 @@ func (c *profileCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if p.Spec.Prompt != "" {
+		return usageError{errors.New("a profile needs replies of set lengths, so it takes no prompt: use --prompt-file")}
+	}
 	prompts[0] = p.Spec.PromptTokens
 	outputs[0] = config.Tokens(p.Target.Workload.OutputTokens) // with their defaults
 	if p.Target.Workload.OwnCaps {

@@ -22,6 +22,9 @@ type runCommand struct {
 	Target struct {
 		targetFlags
 		lengthFlags
+		URLs         []string        `name:"urls" placeholder:"URL" help:"Several replicas, in place of --url."`
+		Models       []string        `placeholder:"NAME" help:"Several models, in place of --model."`
+		OnlyIfLoaded bool            `help:"Skip a tick rather than make Ollama load the model."`
 		Name         string          `placeholder:"NAME" help:"The probe's name in the metrics (the URL's host and port)."`
 		Interval     config.Duration `placeholder:"TIME" help:"The time between probes (30s), and the default timeout."`
 		StartupGrace config.Duration `placeholder:"TIME" help:"How long failures before the first success stay out of the SLO."`
@@ -42,7 +45,7 @@ func (c *runCommand) Run(ctx context.Context) error {
 		return usageError{
 			errors.New("target flags cannot be mixed with --config.file; set them in the file, under defaults"),
 		}
-	case c.ConfigFile == "" && c.Target.URL == "":
+	case c.ConfigFile == "" && c.Target.URL == "" && len(c.Target.URLs) == 0:
 		return usageError{errors.New("give --url or --config.file, or try \"elanad demo\"")}
 	}
 	log := c.Host.logger(true)
@@ -84,8 +87,14 @@ func (c *runCommand) load() ([]config.Probe, error) {
 	if c.ConfigFile != "" {
 		return config.Load(c.ConfigFile)
 	}
+	if err := c.Target.checkHeaders(); err != nil {
+		return nil, err
+	}
 	spec := c.Target.over(flagsOnly(), c.Target.lengthFlags)
 	spec.Name = c.Target.Name
+	spec.URLs = c.Target.URLs
+	spec.Models = c.Target.Models
+	spec.OnlyIfLoaded = c.Target.OnlyIfLoaded
 	spec.Interval = c.Target.Interval
 	spec.StartupGrace = c.Target.StartupGrace
 	p, err := spec.Build()

@@ -119,7 +119,10 @@ func (c *sweepCommand) checkWorkload(w *workload.Spec) error {
 			"so it goes with none of --shared-prefix-tokens, --users and --trace")
 	case w.AsIs && prefix > 0:
 		return errors.New("--prefix-cache as-is changes no prompt, so it cannot add --shared-prefix-tokens")
-	case w.Prompts == nil && prefix >= w.PromptTokens.Min:
+	case w.Question != "" && (prefix > 0 || len(c.Users) > 0 || c.Trace != ""):
+		return errors.New("a prompt is sent as it is, " +
+			"so it goes with none of --shared-prefix-tokens, --users and --trace")
+	case w.Prompts == nil && w.Question == "" && prefix >= w.PromptTokens.Min:
 		return fmt.Errorf("--shared-prefix-tokens is a part of the prompt, so --prompt-tokens must be over %d", prefix)
 	}
 	return nil

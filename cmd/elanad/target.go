@@ -24,10 +24,13 @@ type targetFlags struct {
 	APIKeyFile   string `placeholder:"FILE" help:"Holds the API key, and is read for each request."`
 	APIKeyEnv    string `placeholder:"NAME" help:"The environment variable that holds the API key."`
 	APIKeyHeader string `placeholder:"NAME" help:"The header for the key, if not the API's usual one."`
+	transportFlags
 
 	Timeout           config.Duration `placeholder:"TIME" help:"From sending to the end of the reply."`
 	FirstTokenTimeout config.Duration `placeholder:"TIME" help:"From sending to the first token."`
 
+	Prompt      string            `placeholder:"TEXT" help:"One prompt, sent as it is. Its answer may end by itself."`
+	Expect      string            `placeholder:"REGEXP" help:"What the answer to --prompt must match, or the result is wrong_answer."`
 	PromptFile  string            `placeholder:"FILE" help:"Your own prompts: text, CSV, JSON Lines, ShareGPT, Alpaca or an OpenAI batch."`
 	PrefixCache string            `placeholder:"MODE" help:"miss (default) defeats the server's cache; hit measures it; as-is sends a file unchanged."`
 	ExtraBody   config.JSONObject `placeholder:"JSON" help:"Fields to add to the request; null removes one."`
@@ -54,13 +57,20 @@ type lengthFlags struct {
 func (f *targetFlags) over(s config.Spec, lengths lengthFlags) config.Spec {
 	if f.URL != "" {
 		s.URL = f.URL
+		s.URLs = nil
 		s.Kubernetes = nil
+	}
+	if f.Model != "" {
+		s.Model = f.Model
+		s.Models = nil
 	}
 	if f.APIKeyFile+f.APIKeyEnv != "" {
 		s.APIKeyFile = f.APIKeyFile
 		s.APIKeyEnv = f.APIKeyEnv
 	}
-	if f.PromptFile != "" || lengths.PromptTokens != (config.Tokens{}) {
+	if f.Prompt+f.PromptFile != "" || lengths.PromptTokens != (config.Tokens{}) {
+		s.Prompt = f.Prompt
+		s.Expect = ""
 		s.PromptFile = f.PromptFile
 		s.PromptTokens = lengths.PromptTokens
 	}
@@ -75,7 +85,8 @@ func (f *targetFlags) over(s config.Spec, lengths lengthFlags) config.Spec {
 		s.Price = &measure.Price{Input: f.PriceInput, Output: f.PriceOutput}
 	}
 	s.API = cmp.Or(f.API, s.API)
-	s.Model = cmp.Or(f.Model, s.Model)
+	s.Expect = cmp.Or(f.Expect, s.Expect)
+	s.HTTPClient = f.overClient(s.HTTPClient)
 	s.Server = cmp.Or(f.Server, s.Server)
 	s.MetricsURL = cmp.Or(f.MetricsURL, s.MetricsURL)
 	s.APIKeyHeader = cmp.Or(f.APIKeyHeader, s.APIKeyHeader)
@@ -106,6 +117,9 @@ type oneTarget struct {
 }
 
 func (t *oneTarget) build(lengths lengthFlags, defaultTimeout time.Duration) (config.Probe, error) {
+	if err := t.checkHeaders(); err != nil {
+		return config.Probe{}, err
+	}
 	spec := flagsOnly()
 	if t.ConfigFile != "" {
 		probes, err := config.Load(t.ConfigFile)
@@ -120,8 +134,13 @@ func (t *oneTarget) build(lengths lengthFlags, defaultTimeout time.Duration) (co
 		spec.Timeout = max(spec.Timeout, config.Duration(defaultTimeout))
 	}
 	spec = t.over(spec, lengths)
-	if spec.Kubernetes != nil {
+	switch {
+	case spec.Kubernetes != nil:
 		return config.Probe{}, usageError{errors.New("that probe discovers its servers; give one of them with --url")}
+	case len(spec.URLs) > 1:
+		return config.Probe{}, usageError{errors.New("that probe has several urls; give one of them with --url")}
+	case len(spec.Models) > 1:
+		return config.Probe{}, usageError{errors.New("that probe has several models; give one of them with --model")}
 	}
 	// Requests go in turn here, so neither the schedule nor its budget applies.
 	spec.Timeout = cmp.Or(spec.Timeout, config.Duration(defaultTimeout))
@@ -132,7 +151,7 @@ func (t *oneTarget) build(lengths lengthFlags, defaultTimeout time.Duration) (co
 		return p, usageError{err}
 	}
 	warnOf(p.PromptNotices())
-	return p, nil
+	return p.EachModel()[0], nil
 }
 
 func pick(probes []config.Probe, name string) (config.Spec, error) {

@@ -42,9 +42,12 @@ func NewRun(kind runfile.Kind, version string, p *config.Probe) *runfile.Run {
 		Price:           p.Spec.Price,
 		ExtraBodyDigest: digest(p.Target.ExtraBody),
 	}
-	if prompts := p.Target.Workload.Prompts; prompts != nil {
-		s.PromptsDigest = prompts.Digest
-	} else {
+	switch w := &p.Target.Workload; {
+	case w.Prompts != nil:
+		s.PromptsDigest = w.Prompts.Digest
+	case w.Question != "":
+		s.PromptsDigest = digest([]byte(w.Question))
+	default:
 		s.PromptTokens = p.Spec.PromptTokens.String()
 	}
 	if p.Target.Workload.OwnCaps {

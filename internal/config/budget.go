@@ -7,7 +7,7 @@ import (
 
 const day = 24 * time.Hour
 
-// Budget is what a probe asks of one server.
+// Budget is what a probe asks of one server, for all of its models.
 type Budget struct {
 	PromptTokensPerDay, OutputTokensPerDay float64
 	// CostPerMonth is for 30 days, and nil without a price.
@@ -20,7 +20,7 @@ func (b Budget) TokensPerDay() float64 { return b.PromptTokensPerDay + b.OutputT
 // Budget assumes that every reply runs to its cap.
 func (p *Probe) Budget() Budget {
 	prompt, output := p.Target.Workload.Source().MeanTokens()
-	probes := float64(day) / float64(p.Interval())
+	probes := float64(day) / float64(p.Interval()) * float64(max(1, len(p.Spec.Models)))
 	b := Budget{PromptTokensPerDay: probes * prompt, OutputTokensPerDay: probes * output}
 	if p.Spec.Price != nil {
 		b.CostPerMonth = new(30 * p.Spec.Price.Of(b.PromptTokensPerDay, b.OutputTokensPerDay))

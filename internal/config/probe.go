@@ -13,6 +13,7 @@ import (
 	"elanad/internal/kube"
 	"elanad/internal/measure"
 	"elanad/internal/probe"
+	"elanad/internal/protocol"
 )
 
 // The defaults.
@@ -33,6 +34,11 @@ type Probe struct {
 	SLO    measure.SLO
 	// Pods is set where the servers are discovered. The target's host then stands for each pod's address.
 	Pods *kube.Query
+	// Replica is HOST:PORT in a probe from EachReplica, and OneOfModels marks one from EachModel.
+	Replica     string
+	OneOfModels bool
+
+	replicas []protocol.Endpoint
 }
 
 // Interval is the time from one probe's start to the next.
@@ -54,6 +60,9 @@ func mistake(key, format string, args ...any) error {
 func (s Spec) Build() (Probe, error) {
 	p, err := s.build(".", promptFiles{})
 	if wrong, ok := errors.AsType[*keyError](err); ok {
+		if wrong.key == "http_client" { // no one flag stands for it
+			return p, fmt.Errorf("--header, --ca-file or http_client: %w", wrong.cause)
+		}
 		return p, fmt.Errorf("--%s: %w", strings.ReplaceAll(wrong.key, "_", "-"), wrong.cause)
 	}
 	return p, err
@@ -67,7 +76,7 @@ func (s Spec) build(dir string, files promptFiles) (Probe, error) {
 	}
 	p := Probe{Spec: s}
 	for _, step := range []func() error{
-		p.setServer, p.setNames, p.setTimes, p.setGPUs, p.setObjectives,
+		p.setServer, p.setNames, p.setTimes, p.setGPUs, p.setObjectives, p.setReplicas, p.checkModels, p.setQuestion,
 		func() error { return p.setCredentials(dir) },
 		func() error { return p.setWorkload(files) },
 		p.checkBudget,
@@ -92,15 +101,17 @@ func oneOf[T ~string](key, typed string, valid ...T) (T, error) {
 }
 
 func (p *Probe) setNames() error {
-	const longest = 253
-	unprintable := func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }
 	p.Spec.Name = cmp.Or(p.Spec.Name, p.Target.Endpoint.Base().Host)
 	p.Target.Name = p.Spec.Name
 	p.Target.Model = p.Spec.Model
-	for _, field := range [][2]string{{"name", p.Spec.Name}, {"model", p.Spec.Model}} {
-		if len(field[1]) > longest || strings.ContainsFunc(field[1], unprintable) {
-			return mistake(field[0], "it must be printable text of at most %d bytes", longest)
-		}
+	return cmp.Or(checkLabel("name", p.Spec.Name), checkLabel("model", p.Spec.Model))
+}
+
+func checkLabel(key, value string) error {
+	const longest = 253
+	unprintable := func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }
+	if len(value) > longest || strings.ContainsFunc(value, unprintable) {
+		return mistake(key, "it must be printable text of at most %d bytes", longest)
 	}
 	return nil
 }

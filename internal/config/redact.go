@@ -25,6 +25,10 @@ func Redacted(probes []Probe) ([]byte, error) {
 		if s.URL != "" {
 			s.URL = secret.RedactURL(p.Target.Endpoint.Base())
 		}
+		s.URLs = nil
+		for _, replica := range p.replicas {
+			s.URLs = append(s.URLs, secret.RedactURL(replica.Base()))
+		}
 		if p.Target.MetricsURL != nil {
 			s.MetricsURL = secret.RedactURL(p.Target.MetricsURL)
 		}

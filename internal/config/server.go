@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	promconfig "github.com/prometheus/common/config"
-
 	"golang.org/x/net/http/httpguts"
 
 	"elanad/internal/engine"
@@ -30,6 +29,11 @@ func (p *Probe) setServer() (err error) {
 	switch {
 	case s.URL != "" && s.Kubernetes != nil:
 		return mistake(key, "set either url or kubernetes, not both")
+	case len(s.URLs) > 0 && (s.URL != "" || s.Kubernetes != nil):
+		return mistake("urls", "set only one of url, urls and kubernetes")
+	case len(s.URLs) > 0:
+		key = "urls"
+		address = s.URLs[0]
 	case s.Kubernetes != nil:
 		key = "kubernetes"
 		address, err = p.setPods()

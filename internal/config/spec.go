@@ -15,13 +15,16 @@ type file struct {
 
 // Spec is one probe as it is written. An empty field takes its default.
 type Spec struct {
-	Name       string      `yaml:"name,omitempty"`
-	URL        string      `yaml:"url,omitempty"`
-	Kubernetes *Kubernetes `yaml:"kubernetes,omitempty"`
-	API        string      `yaml:"api,omitempty"`
-	Server     string      `yaml:"server,omitempty"`
-	Model      string      `yaml:"model,omitempty"`
-	MetricsURL string      `yaml:"metrics_url,omitempty"`
+	Name         string      `yaml:"name,omitempty"`
+	URL          string      `yaml:"url,omitempty"`
+	URLs         []string    `yaml:"urls,omitempty"`
+	Kubernetes   *Kubernetes `yaml:"kubernetes,omitempty"`
+	API          string      `yaml:"api,omitempty"`
+	Server       string      `yaml:"server,omitempty"`
+	Model        string      `yaml:"model,omitempty"`
+	Models       []string    `yaml:"models,omitempty"`
+	OnlyIfLoaded bool        `yaml:"only_if_loaded,omitempty"`
+	MetricsURL   string      `yaml:"metrics_url,omitempty"`
 
 	APIKeyFile   string                       `yaml:"api_key_file,omitempty"`
 	APIKeyEnv    string                       `yaml:"api_key_env,omitempty"`
@@ -36,6 +39,8 @@ type Spec struct {
 	PromptTokens Tokens     `yaml:"prompt_tokens,omitempty"`
 	OutputTokens Tokens     `yaml:"output_tokens,omitempty"`
 	PromptFile   string     `yaml:"prompt_file,omitempty"`
+	Prompt       string     `yaml:"prompt,omitempty"`
+	Expect       string     `yaml:"expect,omitempty"`
 	PrefixCache  string     `yaml:"prefix_cache,omitempty"`
 	ExtraBody    JSONObject `yaml:"extra_body,omitempty"`
 

@@ -102,7 +102,11 @@ func child(mapping *yaml.Node, name string) *yaml.Node {
 
 // rivals are keys that exclude each other: a probe that sets one does not inherit the other.
 var rivals = [][]string{
-	{"url", "kubernetes"}, {"api_key_file", "api_key_env"}, {"gpus", "gpus_file"}, {"prompt_tokens", "prompt_file"},
+	{"url", "urls", "kubernetes"},
+	{"model", "models"},
+	{"api_key_file", "api_key_env"},
+	{"gpus", "gpus_file"},
+	{"prompt_tokens", "prompt_file", "prompt"},
 }
 
 // withDefaults lays a probe over the defaults, key by key, down through mappings.

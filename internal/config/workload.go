@@ -31,6 +31,7 @@ func (p *Probe) setWorkload(files promptFiles) (err error) {
 		return err
 	}
 	switch {
+	case s.Prompt != "":
 	case s.PromptFile == "":
 		s.PromptTokens = cmp.Or(s.PromptTokens, Tokens(workload.Exactly(DefaultPromptTokens)))
 	case s.PromptTokens != Tokens{}:
@@ -64,7 +65,7 @@ func (p *Probe) setPrefixCache() (err error) {
 	switch {
 	case w.CacheHit && s.PromptTokens.Min != s.PromptTokens.Max:
 		return mistake("prefix_cache", "hit repeats one prompt, so prompt_tokens cannot be a range")
-	case w.AsIs && s.PromptFile == "":
+	case w.AsIs && s.PromptFile+s.Prompt == "":
 		return mistake("prefix_cache", "as-is sends the records of a prompt file, and there is none")
 	}
 	return err

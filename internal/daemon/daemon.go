@@ -87,7 +87,7 @@ func (d *Daemon) Run(ctx context.Context) {
 				d.Log.Error("the new configuration is refused; the old one runs on", zap.Error(err))
 			} else {
 				d.apply(ctx)
-				d.Log.Info("configuration reloaded", zap.Int("probes", len(d.groups)))
+				d.Log.Info("configuration reloaded", zap.Int("probes", len(d.configured())))
 			}
 			outcome <- err
 		}
@@ -97,7 +97,15 @@ func (d *Daemon) Run(ctx context.Context) {
 func (d *Daemon) apply(ctx context.Context) {
 	wanted := map[string]config.Probe{}
 	for _, p := range d.configured() {
-		wanted[p.Spec.Name] = p
+		if p.Pods != nil {
+			wanted[p.Spec.Name] = p
+			continue
+		}
+		for _, replica := range p.EachReplica() {
+			for _, one := range replica.EachModel() {
+				wanted[p.Spec.Name+"\n"+one.Replica+"\n"+one.Target.Model] = one // no name holds a line break
+			}
+		}
 	}
 	reconcile(ctx, d.groups, wanted, func(ctx context.Context, p config.Probe) {
 		if p.Pods != nil {

@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"net"
+	"sync"
 
 	"go.uber.org/zap"
 
@@ -28,7 +29,11 @@ func (d *Daemon) followPods(ctx context.Context, p config.Probe) {
 			wanted[pod.Namespace+"/"+pod.Name] = pod
 		}
 		reconcile(ctx, runners, wanted, func(ctx context.Context, pod kube.Pod) {
-			d.runProbe(ctx, d.aimedAt(p, pod), pod, len(wanted))
+			var models sync.WaitGroup
+			for _, one := range d.aimedAt(p, pod).EachModel() {
+				models.Go(func() { d.runProbe(ctx, one, pod, len(wanted)) })
+			}
+			models.Wait()
 		})
 
 		state := sink.Discovery{Probe: name, Pods: len(pods), Current: trouble == nil}

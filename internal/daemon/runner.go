@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"elanad/internal/config"
+	"elanad/internal/diagnose"
 	"elanad/internal/kube"
 	"elanad/internal/measure"
 	"elanad/internal/probe"
@@ -28,23 +29,30 @@ type runner struct {
 	backoffUntil time.Time
 	// backoffFor is the failure with which the server asked for the pause.
 	backoffFor *measure.Record
+	recent     diagnose.Recent
+	changes    diagnose.Changes
+	// model is that of the latest record, and untold the changes that came with a new one.
+	model  string
+	untold []measure.Change
 }
 
 func newRunner(options Options, p config.Probe, pod kube.Pod) *runner {
 	prober := probe.New(p.Target, options.Host)
 	subject := sink.Subject{
-		Name:       p.Spec.Name,
-		Namespace:  pod.Namespace,
-		Pod:        pod.Name,
-		URL:        secret.RedactURL(p.Target.Endpoint.Base()),
-		API:        p.Spec.API,
-		Model:      prober.Identity().Model,
-		Simulated:  p.Target.Simulated,
-		Interval:   p.Interval(),
-		SLO:        p.SLO,
-		NoFastPage: p.Spec.SLO.FastPage != nil && !*p.Spec.SLO.FastPage,
-		Price:      p.Spec.Price,
-		References: p.Spec.Reference.ByFigure(),
+		Name:        p.Spec.Name,
+		Namespace:   pod.Namespace,
+		Pod:         pod.Name,
+		Replica:     p.Replica,
+		OneOfModels: p.OneOfModels,
+		URL:         secret.RedactURL(p.Target.Endpoint.Base()),
+		API:         p.Spec.API,
+		Model:       prober.Identity().Model,
+		Simulated:   p.Target.Simulated,
+		Interval:    p.Interval(),
+		SLO:         p.SLO,
+		NoFastPage:  p.Spec.SLO.FastPage != nil && !*p.Spec.SLO.FastPage,
+		Price:       p.Spec.Price,
+		References:  p.Spec.Reference.ByFigure(),
 	}
 	return &runner{
 		config:    p,
@@ -71,6 +79,8 @@ func (r *runner) tick(ctx context.Context) {
 	record, step := r.prober.Probe(ctx, r.plan())
 	switch {
 	case ctx.Err() != nil: // cut short, which is no fault of the server's
+	case step == probe.Unloaded:
+		r.skip(sink.NotLoaded, 1)
 	case step == probe.WarmingUp && record.Outcome == measure.OK:
 		r.skip(sink.WarmUp, 1)
 	case record.Exhausted:
@@ -78,7 +88,7 @@ func (r *runner) tick(ctx context.Context) {
 	default:
 		r.record(ctx, record)
 	}
-	if record.RetryAfter == 0 {
+	if record != nil && record.RetryAfter == 0 {
 		r.prober.GetReady(ctx)
 	}
 }
@@ -88,8 +98,9 @@ func (r *runner) plan() probe.Plan {
 	began := time.Now()
 	patience := r.config.Interval() / 2
 	return probe.Plan{
-		WarmUps:  1,
-		Patience: patience,
+		WarmUps:      1,
+		Patience:     patience,
+		OnlyIfLoaded: r.config.Spec.OnlyIfLoaded,
 		OnIdentified: func(found probe.Identity) {
 			r.feed.Identified(sink.Server{Kind: found.Engine.String(), Version: found.Version, Model: found.Model})
 		},
@@ -130,8 +141,24 @@ func (r *runner) record(ctx context.Context, record *measure.Record) {
 	for _, gpu := range gpus {
 		tick.GPUs = append(tick.GPUs, gpu.UUID)
 	}
+	r.examine(tick)
 	r.judge(tick)
 	r.publish(tick)
+}
+
+// examine finds why the probe was slow, and what has changed.
+func (r *runner) examine(tick *sink.Tick) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	record := tick.Record
+	record.Finding = r.recent.Examine(record, r.config.SLO)
+	r.untold = append(r.untold, r.changes.Notice(r.prober.Identity().Version, record)...)
+	// A new model has new series, and increase() sees no rise in a counter that is born at 1.
+	if record.Model == r.model {
+		tick.Changes = r.untold
+		r.untold = nil
+	}
+	r.model = record.Model
 }
 
 // judge leaves out the failures in the grace before a first success.

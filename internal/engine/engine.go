@@ -51,6 +51,8 @@ type VersionRoute struct {
 	Path string
 	// Read returns "" if the reply is not this server's.
 	Read func(body []byte) string
+	// Slots, if set, reads from the same reply how many requests the server runs at once.
+	Slots func(body []byte) int
 	// Identifies says that no other server answers there in this form.
 	Identifies bool
 }
@@ -58,8 +60,14 @@ type VersionRoute struct {
 // LoadedRoute is where a server lists the models that it has in memory.
 type LoadedRoute struct {
 	Path string
-	// Lacks reports whether the reply says that the model is not among them.
-	Lacks func(body []byte, model string) bool
+	Read func(body []byte, model string) Residence
+}
+
+// Residence is what that list says of one model. It is zero if it says nothing.
+type Residence struct {
+	Unloaded bool
+	// Digest follows the weights.
+	Digest string
 }
 
 // Named returns the server of that name, or nil.

@@ -12,7 +12,7 @@ var LlamaCpp = &Engine{
 	Name:    "llama.cpp",
 	owners:  []string{"llamacpp"},
 	signs:   func(header http.Header) bool { return header.Get("Server") == "llama.cpp" },
-	Version: VersionRoute{Path: "/props", Read: readLlamaCppProps},
+	Version: VersionRoute{Path: "/props", Read: readLlamaCppProps, Slots: readLlamaCppSlots},
 	dialect: func(api *protocol.API, _ string) protocol.Dialect {
 		return protocol.Dialect{
 			IgnoreEOS:       isChatOrCompletions(api) || api == protocol.OpenAIResponses,
@@ -37,6 +37,14 @@ func readLlamaCppProps(body []byte) string {
 	}
 	_ = json.Unmarshal(body, &props) // anything else names no version
 	return props.Build
+}
+
+func readLlamaCppSlots(body []byte) int {
+	var props struct {
+		Slots int `json:"total_slots"`
+	}
+	_ = json.Unmarshal(body, &props) // anything else names none
+	return props.Slots
 }
 
 // tokenizeOnLlamaCpp takes two requests for a chat, since the tokenize route applies no template.

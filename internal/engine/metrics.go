@@ -30,7 +30,10 @@ var ErrMetricsTooLarge = fmt.Errorf("the metrics are over the limit of %d MiB, o
 // loadSeries names the series from which an Activity is read.
 type loadSeries struct {
 	running, waiting, prompt, output, steps string
-	gauges                                  measure.Gauges
+	// queue and prefill are histograms of seconds, and preemptions a counter.
+	queue, prefill histogram
+	preemptions    string
+	gauges         measure.Gauges
 	// digits is how many significant digits the values have; 0 for all.
 	digits int
 	// runningHoldsWaiting says that the waiting requests are counted among the running ones too.
@@ -41,6 +44,17 @@ type loadSeries struct {
 	total func(*dto.MetricFamily) float64
 }
 
+// histogram names one of a server's histograms, or the part of it that has the label's value.
+type histogram struct{ name, label, value string }
+
+func (h histogram) read(families map[string]*dto.MetricFamily, total func(*dto.MetricFamily) float64) measure.Timer {
+	part := func(suffix string) float64 {
+		others := func(m *dto.Metric) bool { return label(m, h.label) != h.value }
+		return total(&dto.MetricFamily{Metric: slices.DeleteFunc(families[h.name+suffix].GetMetric(), others)})
+	}
+	return measure.Timer{Seconds: part("_sum"), Count: part("_count")}
+}
+
 const processStart = "process_start_time_seconds"
 
 // activitySeries holds the names of all servers, since a gateway may hide which one a page comes from.
@@ -48,8 +62,12 @@ var activitySeries = func() map[string]bool {
 	wanted := map[string]bool{processStart: true}
 	for _, e := range Engines {
 		for _, s := range e.load {
-			for _, name := range []string{s.running, s.waiting, s.prompt, s.output, s.steps} {
+			for _, name := range []string{s.running, s.waiting, s.prompt, s.output, s.steps, s.preemptions} {
 				wanted[name] = name != ""
+			}
+			for _, name := range []string{s.queue.name, s.prefill.name} {
+				wanted[name+"_sum"] = name != ""
+				wanted[name+"_count"] = name != ""
 			}
 		}
 	}
@@ -125,6 +143,9 @@ func (s *loadSeries) read(families map[string]*dto.MetricFamily) (measure.Activi
 		Waiting:      total(families[s.waiting]),
 		Prompt:       total(families[s.prompt]),
 		Output:       total(families[s.output]),
+		Queue:        s.queue.read(families, total),
+		Prefill:      s.prefill.read(families, total),
+		Preemptions:  total(families[s.preemptions]),
 		ProcessStart: sum(families[processStart]),
 		Gauges:       s.gauges,
 		NoQueue:      families[s.waiting] == nil,
@@ -134,7 +155,8 @@ func (s *loadSeries) read(families map[string]*dto.MetricFamily) (measure.Activi
 	if s.runningHoldsWaiting {
 		activity.Running = max(0, activity.Running-activity.Waiting)
 	}
-	all := activity.Running + activity.Waiting + activity.Prompt + activity.Output
+	all := activity.Running + activity.Waiting + activity.Prompt + activity.Output +
+		activity.Queue.Seconds + activity.Prefill.Seconds
 	if math.IsNaN(all) || math.IsInf(all, 0) {
 		return measure.Activity{}, ErrNoActivity
 	}

@@ -10,22 +10,23 @@ var Ollama = &Engine{
 	Name:          "ollama",
 	Version:       VersionRoute{Path: "/api/version", Read: readVersion, Identifies: true},
 	MetricsAdvice: "Ollama has none",
-	Loaded:        &LoadedRoute{Path: "/api/ps", Lacks: ollamaLacks},
+	Loaded:        &LoadedRoute{Path: "/api/ps", Read: readOllamaModels},
 }
 
-func ollamaLacks(body []byte, model string) bool {
+func readOllamaModels(body []byte, model string) Residence {
 	var list struct {
 		Models []struct {
-			Name string `json:"name"`
+			Name   string `json:"name"`
+			Digest string `json:"digest"`
 		} `json:"models"`
 	}
 	if json.Unmarshal(body, &list) != nil || list.Models == nil {
-		return false
+		return Residence{}
 	}
 	for _, loaded := range list.Models {
 		if strings.EqualFold(loaded.Name, model) || strings.EqualFold(loaded.Name, model+":latest") {
-			return false
+			return Residence{Digest: loaded.Digest}
 		}
 	}
-	return true
+	return Residence{Unloaded: true}
 }

@@ -21,6 +21,8 @@ var TensorRTLLM = &Engine{
 		waiting: "trtllm_num_requests_waiting",
 		prompt:  "trtllm_prompt_tokens_total",
 		output:  "trtllm_generation_tokens_total",
+		queue:   histogram{name: "trtllm_request_queue_time_seconds"},
+		prefill: histogram{name: "trtllm_request_prefill_time_seconds"},
 		gauges:  measure.GaugesAtFinish,
 	}},
 }

@@ -17,6 +17,8 @@ var TGI = &Engine{
 		waiting: "tgi_queue_size",
 		prompt:  "tgi_request_input_length_sum",
 		output:  "tgi_request_generated_tokens_sum",
+		queue:   histogram{name: "tgi_request_queue_duration"},
+		prefill: histogram{name: "tgi_batch_inference_duration", label: "method", value: "prefill"},
 	}},
 }
 

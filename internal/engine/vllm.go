@@ -33,6 +33,10 @@ var VLLM = &Engine{
 		waiting: "vllm:num_requests_waiting",
 		prompt:  "vllm:prompt_tokens_total",
 		output:  "vllm:generation_tokens_total",
+
+		queue:       histogram{name: "vllm:request_queue_time_seconds"},
+		prefill:     histogram{name: "vllm:request_prefill_time_seconds"},
+		preemptions: "vllm:num_preemptions_total",
 	}},
 }
 

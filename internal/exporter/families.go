@@ -9,20 +9,33 @@ import (
 // family is a per-probe metric. Its series also carry the labels that name the probe.
 type family struct {
 	kind prometheus.ValueType
-	// plain describes the series of a probe with a URL, and ofPod those of a discovered pod.
-	plain, ofPod *prometheus.Desc
-	labels       int
+	// descs has a description for each of the identityLabels.
+	descs  [len(identityLabels)]*prometheus.Desc
+	labels int
 }
 
 func newFamily(kind prometheus.ValueType, name, help string, labels []string) *family {
-	return &family{
-		kind: kind, labels: len(labels),
-		plain: prometheus.NewDesc(name, help, slices.Concat(labels, identityLabels[:2]), nil),
-		ofPod: prometheus.NewDesc(name, help, slices.Concat(labels, identityLabels), nil),
+	f := &family{kind: kind, labels: len(labels)}
+	for i, identity := range identityLabels {
+		f.descs[i] = prometheus.NewDesc(name, help, slices.Concat(labels, identity), nil)
 	}
+	return f
 }
 
-var identityLabels = []string{"probe", "model", "target_namespace", "target_pod"}
+// naming is the way in which a subject's series are told from others.
+type naming int
+
+const (
+	byName naming = iota
+	byPod
+	byReplica
+)
+
+var identityLabels = [...][]string{
+	byName:    {"probe", "model"},
+	byPod:     {"probe", "model", "target_namespace", "target_pod"},
+	byReplica: {"probe", "model", "replica"},
+}
 
 func counters(name, help string, labels ...string) *family {
 	return newFamily(prometheus.CounterValue, name, help, labels)
@@ -48,6 +61,10 @@ var (
 	tokens = counters("elana_probe_tokens_total", "Tokens that the probes themselves used.", "kind")
 	spend  = counters("elana_probe_spend_total",
 		"What those tokens cost, in the currency of the configured price.")
+
+	slowProbes = counters("elana_slow_probes_total", "Probes that succeeded but were slow, by why.", "cause")
+	changes    = counters("elana_target_changes_total",
+		"Times that a model, version or fingerprint answered which was not seen before.", "what")
 
 	sloProbes     = counters("elana_slo_probes_total", "Probes judged against the SLO.", "slo")
 	sloViolations = counters("elana_slo_violations_total", "Those that failed, or passed the threshold.", "slo")

@@ -59,6 +59,9 @@ func (s *seriesSet) Ticked(tick *sink.Tick) {
 		s.add(sloProbes, 1, v.SLO)
 		s.add(sloViolations, oneIf(v.Violated), v.SLO)
 	}
+	for _, change := range tick.Changes {
+		s.add(changes, 1, string(change.What))
+	}
 	if tick.Record == nil {
 		s.add(skipped, float64(tick.Skipped), string(tick.Skip))
 		return
@@ -66,6 +69,9 @@ func (s *seriesSet) Ticked(tick *sink.Tick) {
 	s.clear(probeGPU)
 	for _, uuid := range tick.GPUs {
 		s.set(probeGPU, 1, uuid)
+	}
+	if len(tick.GPUs) > 0 {
+		startAtZero(s, absent, measure.Absences())
 	}
 	s.observe(tick.Record)
 }
@@ -89,23 +95,28 @@ func (s *seriesSet) reset(model string) {
 	s.set(interval, s.subject.Interval.Seconds())
 	s.set(sloFastPage, oneIf(!s.subject.NoFastPage))
 	s.stampTick()
-	for _, outcome := range measure.Outcomes {
-		s.set(probes, 0, string(outcome))
-	}
-	s.set(skipped, 0, string(sink.RetryAfter))
-	s.set(notes, 0, string(measure.ProberPaused))
+	startAtZero(s, probes, measure.Outcomes)
+	startAtZero(s, skipped, sink.Skips)
+	startAtZero(s, notes, measure.Notes())
+	startAtZero(s, slowProbes, measure.Causes)
+	startAtZero(s, changes, measure.Aspects)
+	s.spend(0, 0)
 	s.resetSLO(measure.AllSLOs)
 	for _, t := range s.subject.SLO.Thresholds() {
 		s.resetSLO(t.Name)
 		s.set(sloThreshold, t.Seconds, t.Name)
 	}
-	if s.subject.Price != nil {
-		s.set(spend, 0)
-	}
 	for figure, pinned := range s.subject.References {
 		if pinned > 0 {
 			s.set(driftReference, driftScale(pinned), figure.Name)
 		}
+	}
+}
+
+// startAtZero leaves alone a series that is there.
+func startAtZero[T ~string](s *seriesSet, f *family, labels []T) {
+	for _, label := range labels {
+		s.add(f, 0, string(label))
 	}
 }
 
@@ -138,6 +149,9 @@ func (s *seriesSet) observe(r *measure.Record) {
 	s.observeTarget(r)
 	if !r.Timed() {
 		return
+	}
+	if r.Cause != "" {
+		s.add(slowProbes, 1, string(r.Cause))
 	}
 	if r.EnergyAbsent != "" {
 		s.add(absent, 1, string(r.EnergyAbsent))
@@ -185,19 +199,24 @@ func (s *seriesSet) observeTarget(r *measure.Record) {
 	}
 }
 
-func (s *seriesSet) identity() []string {
-	if s.subject.Pod != "" {
-		return []string{s.subject.Name, s.model, s.subject.Namespace, s.subject.Pod}
+// identity gives the values of the labels that name the subject.
+func (s *seriesSet) identity() (naming, []string) {
+	switch {
+	case s.subject.Pod != "":
+		return byPod, []string{s.subject.Name, s.model, s.subject.Namespace, s.subject.Pod}
+	case s.subject.Replica != "":
+		return byReplica, []string{s.subject.Name, s.model, s.subject.Replica}
 	}
-	return []string{s.subject.Name, s.model}
+	return byName, []string{s.subject.Name, s.model}
 }
 
 func (s *seriesSet) histogram(d *distribution, load measure.Load, threshold float64) prometheus.Histogram {
 	at := histogramKey{d, load}
 	if s.histograms[at] == nil {
 		labels := prometheus.Labels{"load": string(load)}
-		for i, value := range s.identity() {
-			labels[identityLabels[i]] = value
+		naming, identity := s.identity()
+		for i, value := range identity {
+			labels[identityLabels[naming][i]] = value
 		}
 		s.histograms[at] = d.histogram(labels, threshold)
 	}

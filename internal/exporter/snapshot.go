@@ -9,14 +9,11 @@ import (
 func (s *seriesSet) snapshot() []prometheus.Metric {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	identity := s.identity()
+	naming, identity := s.identity()
 	metrics := make([]prometheus.Metric, 0, len(s.values)+len(s.histograms))
 	var labels []string
 	for one, value := range s.values {
-		desc := one.family.plain
-		if s.subject.Pod != "" {
-			desc = one.family.ofPod
-		}
+		desc := one.family.descs[naming]
 		labels = append(append(labels[:0], one.labels[:one.family.labels]...), identity...)
 		metric, err := prometheus.NewConstMetric(desc, one.family.kind, value, labels...)
 		if err != nil {

@@ -1,5 +1,10 @@
 package measure
 
+import (
+	"maps"
+	"slices"
+)
+
 var noteTexts = map[Note]string{
 	ShortOutput:      "the reply ended before the output cap",
 	PromptCut:        "the server counted far fewer prompt tokens than were sent",
@@ -14,6 +19,9 @@ var noteTexts = map[Note]string{
 	GPUThrottled:     "the GPU was throttled",
 }
 
+// Notes lists every note.
+func Notes() []Note { return slices.Sorted(maps.Keys(noteTexts)) }
+
 // Explain says what the note means.
 func (n Note) Explain() string { return noteTexts[n] }
 
@@ -27,6 +35,9 @@ var absenceTexts = map[Absence]string{
 	BufferedStream:   "a buffered stream does not show when the prefill ended",
 	ImplausiblePower: "the readings give a power that cannot be true",
 }
+
+// Absences lists every reason.
+func Absences() []Absence { return slices.Sorted(maps.Keys(absenceTexts)) }
 
 // Explain says why the figure is absent.
 func (a Absence) Explain() string { return absenceTexts[a] }

@@ -24,6 +24,9 @@ type Activity struct {
 	Digits int
 	// Steps is a running total that moves with every decoded token, on servers whose Output does not.
 	Steps *float64
+	// Queue and Prefill are the server's times for all requests. Preemptions is a running total.
+	Queue, Prefill Timer
+	Preemptions    float64
 	// ProcessStart tells replicas and restarts apart; 0 if unknown.
 	ProcessStart float64
 }

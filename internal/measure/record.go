@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -17,8 +18,11 @@ type Record struct {
 	ServerTimings ServerTimings
 	// Before and After are the server's load around the request; nil where it was not read.
 	Before, After *Activity
-	GPU           GPUState
-	Served        Served
+	// Slots is how many requests the server runs at once; 0 if unknown.
+	Slots     int
+	Signature Signature
+	GPU       GPUState
+	Served    Served
 	// RetryAfter is the pause that the server asked for.
 	RetryAfter time.Duration
 	// Exhausted says that the request was never sent, since this host had no descriptor or port left.
@@ -43,6 +47,10 @@ type Setup struct {
 type ServerTimings struct {
 	// Load is for loading the model.
 	Load, Queue, Prefill, Decode float64
+	// QueueKnown tells a Queue of 0 from no word.
+	QueueKnown bool
+	// Total is all the time in the server, where that does not give the queue's apart.
+	Total float64
 }
 
 // GPUState is what the bound GPUs showed during a request.
@@ -70,7 +78,7 @@ func (r *Record) MarshalJSON() ([]byte, error) {
 		return nil, err
 	}
 	text = bytes.TrimSuffix(text, []byte("}"))
-	for _, figure := range Figures {
+	for _, figure := range slices.Concat(Figures, Evidence) {
 		if value := figure.Of(r); value != nil && figure.Field != "" {
 			text = fmt.Appendf(text, ",%q:%s", figure.Field, strconv.FormatFloat(*value, 'f', -1, 64))
 		}

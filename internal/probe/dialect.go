@@ -38,6 +38,9 @@ func newDialect(server *engine.Engine, target *Target, model string) *dialect {
 	if extra.IgnoreEOS != nil && string(extra.IgnoreEOS) != "true" {
 		d.fields.IgnoreEOS = false
 	}
+	if target.Workload.Question != "" { // its answer may end by itself
+		d.fields.IgnoreEOS = false
+	}
 	return d
 }
 

@@ -19,6 +19,8 @@ type Identity struct {
 	Engine  *engine.Engine
 	Version string
 	Model   string
+	// Slots is how many requests it runs at once; 0 if unknown.
+	Slots int
 	// Listed is the server's own list of models.
 	Listed []string
 	// exactModel is the name to send; Model is the one that is fit to show.
@@ -61,6 +63,7 @@ func (i identifier) identify(ctx context.Context, before Identity) (found Identi
 	if answered && !i.askVersion(ctx, &found) && before.Engine != nil {
 		found.Engine = before.Engine
 		found.Version = before.Version
+		found.Slots = before.Slots
 	}
 	return found, answered, nil
 }
@@ -105,20 +108,28 @@ func (i identifier) askVersion(ctx context.Context, found *Identity) bool {
 		if version := route.Read(doc.body); version != "" {
 			found.Engine = candidate
 			found.Version = doc.secrets.CleanName(version)
+			if route.Slots != nil {
+				found.Slots = route.Slots(doc.body)
+			}
 			break
 		}
 	}
 	return true
 }
 
-// modelUnloaded asks a server that drops an idle model whether it has done so.
-func (i identifier) modelUnloaded(ctx context.Context, known Identity) bool {
+// residence asks a server that drops an idle model whether it has done so.
+func (i identifier) residence(ctx context.Context, known Identity) engine.Residence {
 	if known.Engine == nil || known.Engine.Loaded == nil {
-		return false
+		return engine.Residence{}
 	}
 	route := known.Engine.Loaded
 	doc, failure := i.ask(ctx, route.Path, nil)
-	return failure == nil && route.Lacks(doc.body, known.exactModel)
+	if failure != nil {
+		return engine.Residence{}
+	}
+	residence := route.Read(doc.body, known.exactModel)
+	residence.Digest = doc.secrets.CleanName(residence.Digest)
+	return residence
 }
 
 func whichModel(listed []string) string {

@@ -86,7 +86,7 @@ func (m *jobMaker) encode(request workload.Request) *Job {
 	api := m.target.Endpoint.API
 	request.OutputTokens = max(request.OutputTokens, api.MinOutputTokens())
 	job := &Job{Request: request, server: m.server, dialect: m.server.dialect.current()}
-	job.KeepAnswer = request.InConversation
+	job.KeepAnswer = request.InConversation || m.target.Expect != nil
 	if request.Err != nil {
 		job.err = request.Err
 		return job

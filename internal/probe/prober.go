@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"elanad/internal/engine"
 	"elanad/internal/measure"
 	"elanad/internal/power"
 	"elanad/internal/protocol"
@@ -54,6 +55,8 @@ type Step int
 // The steps, in their order.
 const (
 	Identifying Step = iota
+	// Unloaded ends the steps, with no record, where Plan.OnlyIfLoaded forbids them.
+	Unloaded
 	WarmingUp
 	Measuring
 )
@@ -64,6 +67,8 @@ type Plan struct {
 	WarmUps int
 	// Patience bounds each wait for GPUs that another probe is using.
 	Patience time.Duration
+	// OnlyIfLoaded sends nothing that would make the server load its model.
+	OnlyIfLoaded bool
 	// OnIdentified, if set, hears what answers.
 	OnIdentified func(Identity)
 	// OnWarmedUp, if set, hears how a warm-up ended, and says whether to go on. Otherwise only a success goes on.
@@ -86,6 +91,9 @@ func (p *Prober) Prepare(ctx context.Context, plan Plan) (*measure.Record, Step)
 	}
 	if plan.OnIdentified != nil {
 		plan.OnIdentified(p.Identity())
+	}
+	if plan.OnlyIfLoaded && (identifier{p.caller}).residence(ctx, p.Identity()).Unloaded {
+		return nil, Unloaded
 	}
 	if plan.WarmUps == 0 || p.current().warm.Load() {
 		return nil, Measuring
@@ -112,12 +120,17 @@ func (p *Prober) Probe(ctx context.Context, plan Plan) (*measure.Record, Step) {
 	job := p.takeJob(ctx, s, onTime)
 	asking, cancel := context.WithTimeout(ctx, sendDelay)
 	defer cancel()
-	unloaded := !s.failing.Load() && identifier{p.caller}.modelUnloaded(asking, p.Identity())
+	var residence engine.Residence
+	if !s.failing.Load() {
+		residence = identifier{p.caller}.residence(asking, p.Identity())
+	}
 	session := p.open(ctx, plan.Patience, onTime)
 	defer session.Close()
 	record := p.timer.send(ctx, job, false)
 	session.finishOne(ctx, record)
-	record.NoteIf(unloaded, measure.ModelLoaded)
+	record.NoteIf(residence.Unloaded, measure.ModelLoaded)
+	record.Signature.Weights = residence.Digest
+	record.Slots = p.Identity().Slots
 	if record.Has(measure.StreamBuffered) {
 		record.WithholdPhases()
 	}

@@ -9,6 +9,7 @@ import (
 
 	"elanad/internal/measure"
 	"elanad/internal/wire"
+	"elanad/internal/workload"
 )
 
 // slowLoad is more than Ollama reports as loading time for a model that is in memory.
@@ -57,7 +58,8 @@ func (t *timer) try(ctx context.Context, job *Job, underLoad bool) (*measure.Rec
 
 	if failure == nil {
 		record.Answer = reader.stream.Answer()
-		annotate(record, job, heard, t.target.Workload.CacheHit)
+		record.Signature = signatureOf(reader.stream, reply.Secrets)
+		annotate(record, job, heard, &t.target.Workload)
 	} else {
 		limit := t.target.FirstTokenTimeout
 		if failure.Outcome == measure.Timeout && failure.said == "" && failure.Status == 0 && limit > 0 &&
@@ -68,6 +70,7 @@ func (t *timer) try(ctx context.Context, job *Job, underLoad bool) (*measure.Rec
 	}
 	notePauses(record, pauses)
 	noteBuffering(record)
+	checkAnswer(record, job, t.target.Expect, reply.Secrets)
 	if ctx.Err() == nil {
 		t.ledger.spend(job, heard)
 		t.access.learn(failure)
@@ -109,11 +112,12 @@ func fill(r *measure.Record, reply *wire.Reply, heard *transcript) {
 }
 
 // annotate notes whatever makes a success less than it seems.
-func annotate(r *measure.Record, job *Job, heard *transcript, meantToHit bool) {
+func annotate(r *measure.Record, job *Job, heard *transcript, w *workload.Spec) {
+	meantToHit := w.CacheHit
 	cut := r.PromptTokens > 0 && job.CutAt(r.PromptTokens)
 	r.PromptTokens = cmp.Or(r.PromptTokens, job.Counted)
 	hit := cacheHit(r.CachedTokens, r.PromptTokens)
-	r.NoteIf(r.Trace.Counted > 0 && r.OutputTokens < job.OutputTokens, measure.ShortOutput)
+	r.NoteIf(r.Trace.Counted > 0 && r.OutputTokens < job.OutputTokens && w.Question == "", measure.ShortOutput)
 	r.NoteIf(cut, measure.PromptCut)
 	r.NoteIf(!cut && r.PromptTokens > 0 && job.OffAt(r.PromptTokens), measure.PromptLengthOff)
 	r.NoteIf(hit && !meantToHit && !job.Cacheable, measure.CacheHit)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/url"
+	"regexp"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +33,8 @@ type Target struct {
 	NoMetrics  bool
 
 	Workload workload.Spec
+	// Expect, if set, must match the answer.
+	Expect *regexp.Regexp
 	// ExtraBody is a JSON merge patch on each request.
 	ExtraBody json.RawMessage
 

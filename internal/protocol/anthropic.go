@@ -79,7 +79,10 @@ func decodeAnthropic(s *scanner, e *Event) {
 			}
 		case "message":
 			for key := range s.fields {
-				if string(key) == "usage" {
+				switch string(key) {
+				case "model":
+					s.name(&s.model)
+				case "usage":
 					e.Usage = decodeAnthropicUsage(s)
 					e.Usage.Output = 0 // it says 1 before any token has come
 				}

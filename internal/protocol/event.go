@@ -23,6 +23,10 @@ type Event struct {
 type Timings struct {
 	// Load is for loading the model.
 	Load, Queue, Prefill, Decode float64
+	// QueueKnown tells a Queue of 0 from no word.
+	QueueKnown bool
+	// Total is all the time in the server, where that does not give the queue's apart.
+	Total float64
 }
 
 // Usage is the server's count of tokens so far. Zero is not known.

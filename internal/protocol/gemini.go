@@ -66,6 +66,8 @@ func decodeGemini(s *scanner, e *Event) {
 			for range s.items {
 				decodeCandidate(s, e)
 			}
+		case "modelVersion":
+			s.name(&s.model)
 		case "usageMetadata":
 			e.Usage = decodeGeminiUsage(s)
 		case "promptFeedback":

@@ -52,6 +52,10 @@ func decodeOllama(s *scanner, e *Event) {
 			e.Usage.Prompt = s.count()
 		case "eval_count":
 			e.Usage.Output = s.count()
+		case "model":
+			s.name(&s.model)
+		case "total_duration":
+			e.Timings.Total = s.number() / 1e9
 		case "load_duration":
 			e.Timings.Load = s.number() / 1e9
 		case "prompt_eval_duration":

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+
+	"github.com/go-faster/jx"
 )
 
 // OpenAIChat is OpenAI's Chat Completions API.
@@ -82,6 +84,10 @@ func decodeOpenAI(s *scanner, e *Event) {
 			for range s.items {
 				decodeChoice(s, e)
 			}
+		case "model":
+			s.name(&s.model)
+		case "system_fingerprint":
+			s.name(&s.fingerprint)
 		case "usage":
 			e.Usage = decodeUsage(s)
 		case "timings":
@@ -240,6 +246,7 @@ func decodeRequestMetrics(s *scanner) (t Timings) {
 	for key := range s.fields {
 		switch string(key) {
 		case "queue_time_ms":
+			t.QueueKnown = s.is(jx.Number)
 			t.Queue = s.number() / 1e3
 		case "time_to_first_token_ms": // counted from leaving the queue
 			t.Prefill = s.number() / 1e3

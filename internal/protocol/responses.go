@@ -63,6 +63,8 @@ func decodeResponses(s *scanner, e *Event) {
 func decodeResponse(s *scanner, e *Event) {
 	for key := range s.fields {
 		switch string(key) {
+		case "model":
+			s.name(&s.model)
 		case "usage":
 			e.Usage = decodeUsage(s)
 		case "error":

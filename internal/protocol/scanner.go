@@ -23,6 +23,8 @@ type scanner struct {
 	// kept is the answer so far, with its escapes, if keepAnswer is set.
 	keepAnswer bool
 	kept       []byte
+	// model and fingerprint are the first that the reply gave.
+	model, fingerprint string
 }
 
 func (s *scanner) reset(data []byte) {
@@ -99,6 +101,15 @@ func (s *scanner) text() []byte {
 		return quoted[1 : len(quoted)-1]
 	}
 	return nil
+}
+
+// name keeps the first of a name that each chunk repeats.
+func (s *scanner) name(kept *string) {
+	const longest = 256
+	if *kept == "" {
+		text := s.text()
+		*kept = string(text[:min(len(text), longest)])
+	}
 }
 
 // filled reports whether the value is a string, array or object with something in it.

@@ -40,6 +40,11 @@ func (s *Stream) Answer() string {
 	return text
 }
 
+// Signature is the model and the fingerprint that the reply has named, or "". They may hold anything.
+func (s *Stream) Signature() (model, fingerprint string) {
+	return s.scanner.model, s.scanner.fingerprint
+}
+
 // Feed hands over the next bytes. They must stay as they are until Next returns nil.
 func (s *Stream) Feed(p []byte) { s.framer.input = p }
 

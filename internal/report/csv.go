@@ -54,8 +54,14 @@ func (r *csvLine) sample(s *runfile.Sample) {
 	r.text("load", string(s.Load))
 	figure(r, "requests_sent", &s.Sent)
 	for _, outcome := range measure.Outcomes[1:] {
-		figure(r, "failures_"+string(outcome), new(s.Failures[outcome]))
+		if outcome != measure.WrongAnswer {
+			r.failures(s, outcome)
+		}
 	}
+}
+
+func (r *csvLine) failures(s *runfile.Sample, outcome measure.Outcome) {
+	figure(r, "failures_"+string(outcome), new(s.Failures[outcome]))
 }
 
 func writeLines(w io.Writer, lines func(yield func(*csvLine))) error {
@@ -139,6 +145,7 @@ func levelLine(model string, l *runfile.Level) *csvLine {
 	}
 	figure(r, "paused_seconds", nonzero(l.PausedSeconds))
 	r.text("warnings", strings.Join(levelWarnings(l), ". "))
+	r.failures(&l.Sample, measure.WrongAnswer) // last, so that no column moves
 	return r
 }
 

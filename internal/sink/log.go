@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"slices"
 	"sync"
 
 	"go.uber.org/zap"
@@ -17,6 +18,12 @@ func (l Log) Open(subject Subject) Feed { return &logFeed{log: subject.Logger(l.
 // Logger names the subject in each line.
 func (s *Subject) Logger(log *zap.Logger) *zap.Logger {
 	log = log.With(zap.String("probe", s.Name))
+	if s.Replica != "" {
+		log = log.With(zap.String("replica", s.Replica))
+	}
+	if s.OneOfModels {
+		log = log.With(zap.String("target_model", s.Model))
+	}
 	if s.Pod == "" {
 		return log
 	}
@@ -29,9 +36,11 @@ type logFeed struct {
 	// How things stood after the record before.
 	mu        sync.Mutex
 	outcome   measure.Outcome
+	causes    []measure.Cause // of the slow probes in a row
 	advice    string
 	noMetrics bool
 	troubled  bool
+	unloaded  bool
 }
 
 func (*logFeed) Identified(Server) {}
@@ -45,6 +54,14 @@ func (f *logFeed) Ticked(tick *Tick) {
 		f.log.Error("cannot send probes, which is no fault of the server's", zap.String("error", tick.Trouble))
 	}
 	f.troubled = tick.Trouble != ""
+	if tick.Skip == NotLoaded && !f.unloaded {
+		f.log.Info("the model is not loaded, and is left alone until it is")
+	}
+	f.unloaded = tick.Skip == NotLoaded
+	for _, change := range tick.Changes {
+		f.log.Info("what answers has changed",
+			zap.String("what", string(change.What)), zap.String("from", change.From), zap.String("to", change.To))
+	}
 	r := tick.Record
 	if r == nil {
 		return
@@ -58,6 +75,7 @@ func (f *logFeed) Ticked(tick *Tick) {
 		f.log.Info("probe succeeds again")
 	}
 	f.outcome = r.Outcome
+	f.logSlowness(r)
 
 	if r.RetryAfter > 0 {
 		f.log.Warn("backing off as the server asks", zap.Duration("for", r.RetryAfter))
@@ -74,4 +92,17 @@ func (f *logFeed) Ticked(tick *Tick) {
 		f.noMetrics = tick.MetricsProblem != ""
 	}
 	f.log.Debug("probe", zap.Reflect("result", r))
+}
+
+// logSlowness tells each cause once in a slow spell.
+func (f *logFeed) logSlowness(r *measure.Record) {
+	switch {
+	case !r.Timed():
+	case r.Cause == "" && len(f.causes) > 0:
+		f.log.Info("probe is no longer slow")
+		f.causes = nil
+	case r.Cause != "" && !slices.Contains(f.causes, r.Cause):
+		f.log.Warn("probe is slow", zap.String("cause", string(r.Cause)), zap.String("diagnosis", r.Diagnosis))
+		f.causes = append(f.causes, r.Cause)
+	}
 }

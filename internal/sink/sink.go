@@ -72,6 +72,9 @@ type Tick struct {
 	// Trouble is the error behind OwnTrouble.
 	Trouble string
 
+	// Changes is what has newly been seen to answer.
+	Changes []measure.Change
+
 	Verdicts []measure.Verdict
 	// InGrace says that the record was not judged, since the startup grace still runs.
 	InGrace bool

@@ -6,6 +6,7 @@ import "math/rand/v2"
 // kinds lists the kinds of workload. Each returns nil for a Spec that is not its own, and the first that fits serves.
 var kinds = []func(Spec) Source{
 	fromFile,
+	question,
 	synthetic,
 }
 
@@ -14,6 +15,8 @@ type Spec struct {
 	PromptTokens, OutputTokens Range
 	// Prompts, if any, replace the made-up ones, and PromptTokens with them.
 	Prompts *PromptFile
+	// Question, if set, is the one prompt. It is sent as it is, and its answer may end by itself.
+	Question string
 	// OwnCaps lets a record's own output length stand in for OutputTokens.
 	OwnCaps bool
 	// CacheHit repeats one prompt, to measure the cached path. AsIs adds nothing to the user's prompts.

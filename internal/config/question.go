@@ -1,0 +1,31 @@
+package config
+
+import (
+	"regexp"
+	"strings"
+)
+
+func (p *Probe) setQuestion() (err error) {
+	s := &p.Spec
+	switch {
+	case s.Prompt == "" && s.Expect != "":
+		return mistake("expect", "it needs a prompt, whose answer is known")
+	case s.Prompt == "":
+		return nil
+	case strings.TrimSpace(s.Prompt) == "":
+		return mistake("prompt", "it is blank")
+	case s.PromptFile != "":
+		return mistake("prompt", "set either a prompt or a file of them, not both")
+	case s.PromptTokens != Tokens{}:
+		return mistake("prompt_tokens", "a prompt is sent as it is, so its length cannot be set")
+	}
+	p.Target.Workload.Question = s.Prompt
+	if s.Expect == "" {
+		return nil
+	}
+	p.Target.Expect, err = regexp.Compile(s.Expect)
+	if err != nil {
+		return &keyError{"expect", err}
+	}
+	return nil
+}

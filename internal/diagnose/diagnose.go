@@ -1,0 +1,144 @@
+// Package diagnose says why a probe was slow, and whether what answers has changed.
+// It is arithmetic on a record and the probe's recent results: it reads no clock and does no I/O.
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"elanad/internal/measure"
+)
+
+// part is a share of a slow probe's excess, with the evidence for its cause.
+type part struct {
+	cause   measure.Cause
+	seconds float64
+	// evidence ends the diagnosis.
+	evidence string
+}
+
+// slowness is what made a probe slow.
+type slowness struct {
+	figures []*measure.Figure
+	// start and decode say which phases those figures hold.
+	start, decode bool
+}
+
+func (s *slowness) add(figure *measure.Figure) {
+	s.figures = append(s.figures, figure)
+	s.start = s.start || figure != measure.TPOT
+	s.decode = s.decode || figure != measure.TTFT
+}
+
+// Examine gives the finding for a slow probe, and the zero Finding for any other. The record joins the recent ones.
+func (recent *Recent) Examine(r *measure.Record, slo measure.SLO) measure.Finding {
+	if !r.Timed() {
+		return measure.Finding{}
+	}
+	recent.follow(r.Model)
+	now := sampleOf(r)
+	thresholds := slo.Thresholds()
+	slow := passed(thresholds, r)
+	if len(thresholds) == 0 {
+		slow = recent.outliers(now)
+	}
+	if len(slow.figures) == 0 {
+		recent.add(now)
+		return measure.Finding{}
+	}
+	c := comparison{record: r, now: now, usual: recent.usual()}
+	// An incident must not become the usual. With no threshold, though, a lasting change is just that.
+	if len(thresholds) == 0 {
+		recent.add(now)
+	}
+	return c.conclude(slow)
+}
+
+func passed(thresholds []measure.Threshold, r *measure.Record) (slow slowness) {
+	for _, t := range thresholds {
+		if value := t.Of(r); value != nil && *value > t.Seconds {
+			slow.add(t.Figure)
+		}
+	}
+	return slow
+}
+
+// comparison sets a slow probe beside the usual one.
+type comparison struct {
+	record     *measure.Record
+	now, usual sample
+}
+
+// rise is how far a quantity lies above the usual. With no usual, that is all of it; where it is unknown, none.
+func (c *comparison) rise(of quantity) float64 {
+	return max(0, c.now.orZero(of)-c.usual.orZero(of))
+}
+
+// worded gives a time, and the usual one if there is one.
+func (c *comparison) worded(of quantity) string {
+	text := measure.FormatSeconds(c.now.orZero(of))
+	if c.usual.has(of) {
+		text += " (usually " + measure.FormatSeconds(c.usual.orZero(of)) + ")"
+	}
+	return text
+}
+
+// conclude names the largest part, if it is a fair share of the excess and outweighs what nothing explains.
+func (c *comparison) conclude(slow slowness) measure.Finding {
+	var parts []part
+	var excess float64
+	if slow.start {
+		parts = append(parts, c.startParts()...)
+		excess += c.rise(ttft)
+	}
+	if slow.decode {
+		parts = append(parts, c.decodeParts()...)
+		excess += c.rise(decoding)
+	}
+	unexplained := excess
+	for _, p := range parts {
+		unexplained -= p.seconds
+	}
+	named := part{cause: measure.UnknownCause, evidence: c.doubt()}
+	if len(parts) > 0 {
+		largest := slices.MaxFunc(parts, func(a, b part) int { return cmp.Compare(a.seconds, b.seconds) })
+		if largest.seconds > max(0, unexplained) && largest.seconds >= excess/3 {
+			named = largest
+		}
+	}
+	figure := c.worst(slow.figures)
+	sentence := fmt.Sprintf("%s was %s: %s.", figure.Label, c.worded(quantities[figure]), named.evidence)
+	return measure.Finding{Cause: named.cause, Diagnosis: sentence}
+}
+
+// worst is the slow figure to speak of: that of the phase which lost more time, if it is among them.
+func (c *comparison) worst(slow []*measure.Figure) *measure.Figure {
+	phase := measure.TTFT
+	if c.rise(decoding) > c.rise(ttft) {
+		phase = measure.TPOT
+	}
+	if slices.Contains(slow, phase) {
+		return phase
+	}
+	return slow[len(slow)-1]
+}
+
+// doubt says why no cause is named.
+func (c *comparison) doubt() string {
+	r := c.record
+	switch {
+	case r.Before == nil && r.ServerTimings == measure.ServerTimings{}:
+		return "the server gives no times or metrics that show why"
+	case r.Load == measure.Busy:
+		return "the server had other work, but the evidence does not say where the time went"
+	}
+	return "the evidence does not say where the time went"
+}
+
+func requests(count float64) string {
+	if count == 1 {
+		return "1 other request"
+	}
+	return measure.FormatCount(int(count)) + " other requests"
+}

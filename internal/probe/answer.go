@@ -1,0 +1,28 @@
+package probe
+
+import (
+	"fmt"
+	"regexp"
+
+	"elanad/internal/measure"
+	"elanad/internal/protocol"
+	"elanad/internal/secret"
+)
+
+// checkAnswer fails a reply that came in good order, but does not say what is expected.
+func checkAnswer(r *measure.Record, job *Job, expect *regexp.Regexp, secrets secret.Set) {
+	if expect == nil || r.Outcome != measure.OK || expect.MatchString(r.Answer) {
+		return
+	}
+	text := "the answer does not match expect"
+	if r.OutputTokens >= job.OutputTokens {
+		text += fmt.Sprintf(", and ran to the cap of %d output tokens", job.OutputTokens)
+	}
+	failure := Failure{Outcome: measure.WrongAnswer, Text: fmt.Sprintf("%s: %q", text, secrets.Clean(r.Answer))}
+	failure.mark(r)
+}
+
+func signatureOf(stream *protocol.Stream, secrets secret.Set) measure.Signature {
+	model, fingerprint := stream.Signature()
+	return measure.Signature{Model: secrets.CleanName(model), Fingerprint: secrets.CleanName(fingerprint)}
+}
