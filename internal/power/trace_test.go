@@ -27,7 +27,7 @@ func recordTrace(t *testing.T, sensors sim.Sensors, shape sim.Shape) (encoded []
 		binding, _ := r.monitor.All()
 		recorder := binding.Record()
 		for range 2 {
-			time.Sleep(2500 * ms)
+			time.Sleep(3 * time.Second)
 			o := r.probe(t)
 			// The true figures stand in for a meter's.
 			recorder.Add(o.began, o.ttft, o.ttlt, 63, measure.Energy{
@@ -43,8 +43,8 @@ func recordTrace(t *testing.T, sensors sim.Sensors, shape sim.Shape) (encoded []
 }
 
 // replay measures the trace's requests anew. Each figure that the trace holds must lie within twice the
-// new uncertainty.
-func replay(t *testing.T, encoded []byte) {
+// new uncertainty. It returns the sensor that measured the last.
+func replay(t *testing.T, encoded []byte) (source string) {
 	var trace power.Trace
 	harness.Must(t, json.Unmarshal(encoded, &trace))
 	if trace.Version != power.TraceVersion || len(trace.Requests) == 0 {
@@ -53,6 +53,7 @@ func replay(t *testing.T, encoded []byte) {
 	synctest.Test(t, func(t *testing.T) {
 		started := time.Now()
 		at := func(seconds float64) time.Time { return started.Add(time.Duration(seconds * float64(time.Second))) }
+		time.Sleep(300 * ms) // the self-test needs samples that are already there
 		m, _ := monitor(t, power.Options{FastReads: true}, zap.NewNop(), sim.Replay{Trace: &trace, Start: started})
 		binding, err := m.All()
 		harness.Must(t, err)
@@ -63,6 +64,7 @@ func replay(t *testing.T, encoded []byte) {
 			observed := window.Finish(t.Context(), at(q.Start), at(q.Start+q.TTLT))
 			window.Close()
 			got := measure.SumPhases(observed.ByPhase(q.TTFT, q.TTLT)).Energy(q.TTLT, q.DecodeSteps)
+			source = got.EnergySource
 			for figure, f := range map[string]struct{ got, doubt, want *measure.Joules }{
 				"J/prompt":  {got.PromptJoules, got.PromptUncertainty, q.PromptJoules},
 				"J/token":   {got.TokenJoules, got.TokenUncertainty, q.TokenJoules},
@@ -75,6 +77,7 @@ func replay(t *testing.T, encoded []byte) {
 			}
 		}
 	})
+	return source
 }
 
 func TestATraceReplaysToTheTrueFigures(t *testing.T) {
@@ -84,7 +87,9 @@ func TestATraceReplaysToTheTrueFigures(t *testing.T) {
 			if bytes.Contains(encoded, []byte("GPU-simulated")) {
 				t.Error("the trace names the card")
 			}
-			replay(t, encoded)
+			if source := replay(t, encoded); source != name {
+				t.Errorf("replayed from %s", source)
+			}
 		})
 	}
 }
