@@ -101,6 +101,7 @@ func (r *runner) plan() probe.Plan {
 		WarmUps:      1,
 		Patience:     patience,
 		OnlyIfLoaded: r.config.Spec.OnlyIfLoaded,
+		TailWithin:   r.config.Interval(),
 		OnIdentified: func(found probe.Identity) {
 			r.feed.Identified(sink.Server{Kind: found.Engine.String(), Version: found.Version, Model: found.Model})
 		},
