@@ -1,5 +1,10 @@
 package measure
 
+import (
+	"maps"
+	"slices"
+)
+
 var noteTexts = map[Note]string{
 	ShortOutput:      "the reply ended before the output cap",
 	PromptCut:        "the server counted far fewer prompt tokens than were sent",
@@ -13,6 +18,9 @@ var noteTexts = map[Note]string{
 	ProberPaused:     "elanad was paused while tokens arrived, so their times may be late",
 	GPUThrottled:     "the GPU was throttled",
 }
+
+// Notes lists every note.
+func Notes() []Note { return slices.Sorted(maps.Keys(noteTexts)) }
 
 // Explain says what the note means.
 func (n Note) Explain() string { return noteTexts[n] }
@@ -29,6 +37,9 @@ var absenceTexts = map[Absence]string{
 	NoPowerReading:   "the GPU gives no power reading, as is usual on a vGPU",
 	NotSettled:       "the GPU was not seen to settle at its idle power in the time that there was",
 }
+
+// Absences lists every reason.
+func Absences() []Absence { return slices.Sorted(maps.Keys(absenceTexts)) }
 
 // Explain says why the figure is absent.
 func (a Absence) Explain() string { return absenceTexts[a] }
