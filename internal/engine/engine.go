@@ -44,6 +44,11 @@ type Engine struct {
 
 	// Loaded is set for a server that drops an idle model, and loads it again for the next request.
 	Loaded *LoadedRoute
+
+	// originPaths is where it names the model that it loaded, newest first. describe gives that model's header instead.
+	originPaths []string
+	describe    func(post Post, model string) ([]byte, error)
+	Profiler    *Profiler
 }
 
 // VersionRoute is where a server gives its version.

@@ -29,6 +29,7 @@ var LlamaCpp = &Engine{
 		output:  "llamacpp:tokens_predicted_total",
 		digits:  6, // the default of a C++ stream
 	}},
+	originPaths: []string{"/props"},
 }
 
 func readLlamaCppProps(body []byte) string {

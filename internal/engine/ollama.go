@@ -11,6 +11,7 @@ var Ollama = &Engine{
 	Version:       VersionRoute{Path: "/api/version", Read: readVersion, Identifies: true},
 	MetricsAdvice: "Ollama has none",
 	Loaded:        &LoadedRoute{Path: "/api/ps", Read: readOllamaModels},
+	describe:      describeOnOllama,
 }
 
 func readOllamaModels(body []byte, model string) Residence {
@@ -29,4 +30,12 @@ func readOllamaModels(body []byte, model string) Residence {
 		}
 	}
 	return Residence{Unloaded: true}
+}
+
+func describeOnOllama(post Post, model string) ([]byte, error) {
+	request, _ := json.Marshal(struct {
+		Model   string `json:"model"`
+		Verbose bool   `json:"verbose"` // or the lists with a value for each layer are cut out
+	}{model, true})
+	return post("/api/show", request)
 }

@@ -32,12 +32,8 @@ type listedModel struct {
 
 // Origin asks the server about one of its models. If it tells nothing more, the model's name is the place.
 func (e *Engine) Origin(post Post, model string) (Origin, error) {
-	if e == Ollama {
-		request, _ := json.Marshal(struct {
-			Model   string `json:"model"`
-			Verbose bool   `json:"verbose"` // or the lists with a value for each layer are cut out
-		}{model, true})
-		header, err := post("/api/show", request)
+	if e.describe != nil {
+		header, err := e.describe(post, model)
 		return Origin{Place: model, Header: header}, err
 	}
 	listed, err := findListed(post, model)
@@ -50,7 +46,7 @@ func (e *Engine) Origin(post Post, model string) (Origin, error) {
 		Revision   string `json:"model_sha"`
 		MaxContext int    `json:"max_total_tokens"`
 	}
-	for _, path := range e.originPaths() {
+	for _, path := range e.originPaths {
 		if reply, err := post(path, nil); err == nil && json.Unmarshal(reply, &own) == nil {
 			break
 		}
@@ -62,19 +58,6 @@ func (e *Engine) Origin(post Post, model string) (Origin, error) {
 		WeightBytes: max(0, listed.Meta.Bytes),
 		MaxContext:  max(0, cmp.Or(listed.MaxContext, own.MaxContext)),
 	}, nil
-}
-
-// originPaths is where a server names the model that it loaded, newest first.
-func (e *Engine) originPaths() []string {
-	switch e {
-	case SGLang:
-		return []string{"/model_info", "/get_model_info"}
-	case TGI:
-		return []string{"/info"}
-	case LlamaCpp:
-		return []string{"/props"}
-	}
-	return nil
 }
 
 // findListed gives a LoRA adapter's base model. It gives nothing if the server has no list.

@@ -22,17 +22,6 @@ type Profiler struct {
 	ownFolder string
 }
 
-// Profiler is nil for a server that has none.
-func (e *Engine) Profiler() *Profiler {
-	switch e {
-	case VLLM:
-		return &vllmProfiler
-	case SGLang:
-		return &sglangProfiler
-	}
-	return nil
-}
-
 var vllmProfiler = Profiler{
 	Advice: `start vLLM with --profiler-config '{"profiler":"torch","torch_profiler_dir":"DIR"}', ` +
 		"or before version 0.13 with VLLM_TORCH_PROFILER_DIR=DIR",

@@ -27,6 +27,8 @@ var SGLang = &Engine{
 		{running: "sgl_router_running_requests"},
 		{running: "smg_worker_requests_active"},
 	},
+	originPaths: []string{"/model_info", "/get_model_info"},
+	Profiler:    &sglangProfiler,
 }
 
 func sglangLoad(prefix string) loadSeries {

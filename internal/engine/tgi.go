@@ -20,6 +20,7 @@ var TGI = &Engine{
 		queue:   histogram{name: "tgi_request_queue_duration"},
 		prefill: histogram{name: "tgi_batch_inference_duration", label: "method", value: "prefill"},
 	}},
+	originPaths: []string{"/info"},
 }
 
 func readTGIInfo(body []byte) string {

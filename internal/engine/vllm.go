@@ -38,6 +38,7 @@ var VLLM = &Engine{
 		prefill:     histogram{name: "vllm:request_prefill_time_seconds"},
 		preemptions: "vllm:num_preemptions_total",
 	}},
+	Profiler: &vllmProfiler,
 }
 
 // vllmDialect has vLLM's additions to OpenAI's API, which other servers have taken over.

@@ -18,7 +18,7 @@ const stopProfileTimeout = 15 * time.Minute
 // The server must have been identified.
 func (p *Prober) CheckProfiler(ctx context.Context) error {
 	server := p.current().engine
-	profiler := server.Profiler()
+	profiler := server.Profiler
 	if profiler == nil {
 		return fmt.Errorf("only vLLM and SGLang have a profiler to start, and this server is %s: "+
 			"if it is one of them, set --server", server)
@@ -39,7 +39,7 @@ func profilerOff(profiler *engine.Profiler) error {
 // CheckProfiler must have passed.
 func (p *Prober) Profiled(ctx context.Context) (where string, err error) {
 	s := p.current()
-	profiler := s.engine.Profiler()
+	profiler := s.engine.Profiler
 	job := s.jobs.exact(ctx, p.source)
 	control := &routes{caller: p.caller, timeout: p.target.Timeout}
 	body, where := profiler.Start(control.post(ctx), "elanad-"+time.Now().UTC().Format("20060102-150405"))

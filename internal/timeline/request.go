@@ -45,11 +45,14 @@ func newRequest(number int, r *measure.Record) request {
 	q.end = max(q.end, q.last)
 
 	// A server tells how long these took, but not when. They come first, unless they cannot fit before the token.
-	var load float64
+	var load, queue float64
 	if r.Has(measure.ModelLoaded) {
 		load = r.ServerTimings.Load
 	}
-	if queue := r.ServerTimings.Queue; load >= 0 && queue >= 0 && load+queue < q.first.Seconds() {
+	if known := r.QueueSeconds(); known != nil {
+		queue = *known
+	}
+	if load >= 0 && queue >= 0 && load+queue < q.first.Seconds() {
 		q.loaded = seconds(load)
 		q.dequeued = seconds(load + queue)
 	}

@@ -74,7 +74,7 @@ func wantEvents(t *testing.T, recorder *Recorder, want ...string) {
 func TestPhasesChunksAndPowerShareOneClock(t *testing.T) {
 	r := record(time.Second, 100*ms, 120*ms, 150*ms)
 	r.Setup.Connect = 5 * ms
-	r.ServerTimings.Queue = 0.030
+	r.ServerTimings = measure.ServerTimings{Queue: 0.030, QueueKnown: true}
 	r.GPU.Names = []string{"0"}
 	r.GPU.Power = []measure.Timeline{{Readings: []measure.Reading{
 		{Start: -0.1, End: 0, Watts: 50}, {Start: 0, End: 0.1, Watts: 9e9, Rejected: true},
@@ -90,7 +90,7 @@ func TestPhasesChunksAndPowerShareOneClock(t *testing.T) {
 
 func TestWhatIsNotKnownIsNotDrawn(t *testing.T) {
 	impossibleQueue := record(0, 10*ms)
-	impossibleQueue.ServerTimings.Queue = 1e300
+	impossibleQueue.ServerTimings = measure.ServerTimings{Queue: 1e300, QueueKnown: true}
 	failed := record(100 * ms)
 	failed.Outcome = measure.Timeout
 	failed.Error = `"]}`
