@@ -26,6 +26,7 @@ const maxStreams = 100_000
 type benchFlags struct {
 	Out  string `placeholder:"FILE" help:"Save the run, with every request, for report and compare."`
 	JSON bool   `help:"Print JSON."`
+	timelineFlags
 
 	Target oneTarget `embed:"" group:"Target (the timeout defaults to 2m)"`
 	Host   hostFlags `embed:"" group:"Host"`
@@ -36,7 +37,12 @@ type benchFlags struct {
 func (f *benchFlags) measure(
 	ctx context.Context, p config.Probe, run *runfile.Run, work func(*bench.Bench) error, inputs ...string,
 ) error {
-	if err := checkOut(f.Out, slices.Concat(inputs, p.InputFiles(), []string{f.Target.ConfigFile})...); err != nil {
+	inputs = slices.Concat(inputs, p.InputFiles(), []string{f.Target.ConfigFile})
+	if err := checkOut(f.Out, inputs...); err != nil {
+		return err
+	}
+	recorder, err := f.newTimeline(f.Out, inputs)
+	if err != nil {
 		return err
 	}
 	log := f.Host.logger(false)
@@ -51,8 +57,8 @@ func (f *benchFlags) measure(
 	}
 
 	run.Interrupted = true // until shown otherwise, so that a file left by a crash says so
-	err := work(&bench.Bench{
-		Probe: p, Host: host, Run: run, Progress: progress.Show, Measured: progress.Level,
+	err = work(&bench.Bench{
+		Probe: p, Host: host, Run: run, Progress: progress.Show, Timeline: recorder, Measured: progress.Level,
 		Advise: func(advice string) { log.Info("no energy figures: " + advice) },
 		Finished: func() {
 			if err := save(); err != nil {
@@ -65,11 +71,12 @@ func (f *benchFlags) measure(
 	if ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
+	timelineErr := f.saveTimeline(recorder, log)
 	if len(run.Rows)+len(run.Levels) == 0 {
-		return err
+		return errors.Join(err, timelineErr)
 	}
 	run.Interrupted = err != nil
-	err = errors.Join(err, save())
+	err = errors.Join(err, timelineErr, save())
 	return errors.Join(err, printRun(os.Stdout, run, f.JSON))
 }
 

@@ -25,6 +25,7 @@ type commands struct {
 	Probe       probeCommand       `cmd:"" help:"Send a few probes, and print their figures."`
 	Profile     profileCommand     `cmd:"" help:"Measure the ELANA table: latency and energy over lengths and batch sizes."`
 	Sweep       sweepCommand       `cmd:"" help:"Step through load levels, to find goodput and an SLO."`
+	Size        sizeCommand        `cmd:"" help:"Give the size of a model's weights and cache, and how many sequences fit."`
 	Report      reportCommand      `cmd:"" help:"Render a saved run as a table, Markdown, CSV or HTML."`
 	Compare     compareCommand     `cmd:"" help:"Set saved runs side by side, or gate on a regression."`
 	Merge       mergeCommand       `cmd:"" help:"Join the shards of a sweep into one run."`

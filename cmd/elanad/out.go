@@ -10,18 +10,20 @@ import (
 )
 
 // checkOut refuses an --out that cannot be written, or that is one of the command's own inputs by any name.
-func checkOut(out string, inputs ...string) error {
+func checkOut(out string, inputs ...string) error { return checkOutput("--out", out, inputs) }
+
+func checkOutput(flag, out string, inputs []string) error {
 	if out == "" {
 		return nil
 	}
 	target, _ := os.Stat(out) // nil is the same as no other file
 	for _, input := range inputs {
 		if source, err := os.Stat(input); err == nil && os.SameFile(source, target) {
-			return usageError{fmt.Errorf("--out is %s, which this command reads, and which would be lost", input)}
+			return usageError{fmt.Errorf("%s is %s, which this command reads, and which would be lost", flag, input)}
 		}
 	}
 	if err := runfile.CheckWritable(out); err != nil {
-		return usageError{fmt.Errorf("--out: %w", err)}
+		return usageError{fmt.Errorf("%s: %w", flag, err)}
 	}
 	return nil
 }

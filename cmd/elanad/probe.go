@@ -25,6 +25,7 @@ type probeCommand struct {
 	Warmup    int             `default:"1" help:"Unreported requests to send first."`
 	FailOnSLO bool            `name:"fail-on-slo" help:"Exit 1 if fewer probes meet the SLO than its objective asks."`
 	JSON      bool            `help:"Print a line of JSON for each probe."`
+	timelineFlags
 
 	Target  oneTarget   `embed:"" group:"Target (the timeout defaults to 30s)"`
 	Lengths lengthFlags `embed:"" group:"Target (the timeout defaults to 30s)"`
@@ -40,6 +41,10 @@ func (c *probeCommand) Validate() error {
 
 func (c *probeCommand) Run(ctx context.Context) error {
 	p, err := c.Target.build(c.Lengths, probeTimeout)
+	if err != nil {
+		return err
+	}
+	recorder, err := c.newTimeline("", append(p.InputFiles(), c.Target.ConfigFile))
 	if err != nil {
 		return err
 	}
@@ -60,6 +65,7 @@ func (c *probeCommand) Run(ctx context.Context) error {
 		}
 		record.Finding = recent.Examine(record, p.SLO)
 		tally.add(p.SLO.Judge(record))
+		recorder.Add(record)
 		gpus, advice := prober.GPUs(ctx)
 		if advice != "" && advice != advised && record.Outcome == measure.OK {
 			advised = advice
@@ -84,7 +90,7 @@ func (c *probeCommand) Run(ctx context.Context) error {
 			getReady(ctx, prober, next)
 		}
 	}
-	if err := table.Close(); err != nil {
+	if err := errors.Join(table.Close(), c.saveTimeline(recorder, log)); err != nil {
 		return err
 	}
 	if !allGood || next.IsZero() {

@@ -17,11 +17,13 @@ import (
 const paperRuns, paperFullRuns = 100, 20
 
 type profileCommand struct {
-	PromptTokens []config.Tokens `placeholder:"N" help:"Prompt lengths (256)."`
-	OutputTokens []config.Tokens `placeholder:"N" help:"Output lengths (64)."`
-	Batch        []int           `default:"1" help:"Batch sizes: requests that start together."`
-	Runs         *int            `placeholder:"N" help:"Batches to time for each figure (100 for TTFT and TPOT, 20 for TTLT)."`
-	Warmup       int             `default:"2" help:"Unreported batches before each row."`
+	PromptTokens  []config.Tokens `placeholder:"N" help:"Prompt lengths (256)."`
+	OutputTokens  []config.Tokens `placeholder:"N" help:"Output lengths (64)."`
+	Batch         []int           `default:"1" help:"Batch sizes: requests that start together."`
+	Runs          *int            `placeholder:"N" help:"Batches to time for each figure (100 for TTFT and TPOT, 20 for TTLT)."`
+	Warmup        int             `default:"2" help:"Unreported batches before each row."`
+	ServerProfile bool            `help:"Afterwards, send one more request under vLLM's or SGLang's own profiler, for a trace of the kernels."`
+	profileSizeFlags
 	benchFlags
 }
 
@@ -48,9 +50,14 @@ func (c *profileCommand) Run(ctx context.Context) error {
 		warnOf([]string{"a profile's rows each have one output length, so the records' own give way to output_tokens"})
 	}
 	grid := bench.Grid{
-		Batches: slices.Sorted(slices.Values(c.Batch)),
-		WarmUps: c.Warmup,
-		Runs:    runfile.Runs{TTFT: paperRuns, TPOT: paperRuns, TTLT: paperFullRuns},
+		Batches:       slices.Sorted(slices.Values(c.Batch)),
+		WarmUps:       c.Warmup,
+		ServerProfile: c.ServerProfile,
+		Runs:          runfile.Runs{TTFT: paperRuns, TPOT: paperRuns, TTLT: paperFullRuns},
+	}
+	grid.Model, err = c.openModel(ctx, p.Spec.Model)
+	if err != nil {
+		return err
 	}
 	if c.Runs != nil {
 		grid.Runs = runfile.Runs{TTFT: *c.Runs, TPOT: *c.Runs, TTLT: *c.Runs}
@@ -62,7 +69,15 @@ func (c *profileCommand) Run(ctx context.Context) error {
 	if p.Target.Workload.Prompts == nil {
 		grid.Prompts, run.Settings.PromptTokens = ranges(prompts)
 	}
-	err = c.measure(ctx, p, run, func(b *bench.Bench) error { return b.Profile(ctx, grid) })
+	var profilerErr error // apart, since it leaves the figures whole, and must be told after Ctrl-C too
+	err = c.measure(ctx, p, run, func(b *bench.Bench) error {
+		err := b.Profile(ctx, grid)
+		if err == nil && c.ServerProfile {
+			profilerErr = serverProfile(ctx, b, c.Host.logger(false))
+		}
+		return err
+	})
+	err = errors.Join(err, profilerErr)
 	if err == nil && slices.ContainsFunc(run.Rows, func(r runfile.Row) bool { return r.Failed() > 0 }) {
 		return errReported
 	}

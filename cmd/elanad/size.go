@@ -21,7 +21,7 @@ type cacheFlags struct {
 }
 
 func (f cacheFlags) apply(m *modelsize.Model) {
-	if f.CacheDtype != nil && m.Cache != nil {
+	if f.CacheDtype != nil && m != nil && m.Cache != nil {
 		m.Cache.SetType(f.CacheDtype)
 	}
 }

@@ -18,11 +18,13 @@ type sizeServerFlags struct {
 	Model      string `placeholder:"NAME" help:"Optional where the server lists exactly one."`
 	APIKeyFile string `placeholder:"FILE" help:"Holds the server's API key."`
 	APIKeyEnv  string `placeholder:"NAME" help:"The environment variable that holds it."`
+	transportFlags
 }
 
 func (f *sizeServerFlags) open(ctx context.Context, model string) (*modelsize.Model, error) {
 	target := oneTarget{targetFlags: targetFlags{
 		URL: f.URL, Model: cmp.Or(f.Model, model), APIKeyFile: f.APIKeyFile, APIKeyEnv: f.APIKeyEnv,
+		transportFlags: f.transportFlags,
 	}}
 	p, err := target.build(lengthFlags{}, probeTimeout)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"elanad/internal/probe"
 	"elanad/internal/runfile"
 	"elanad/internal/secret"
+	"elanad/internal/timeline"
 	"elanad/internal/workload"
 )
 
@@ -29,6 +30,10 @@ type Bench struct {
 	Progress func(stage string, done float64)
 	// Advise hears what to set to get energy figures.
 	Advise func(advice string)
+	// Timeline, if set, gets every request and the power around them.
+	Timeline *timeline.Recorder
+
+	profiled *probe.Prober
 }
 
 // NewRun records what is about to be measured.

@@ -20,7 +20,7 @@ func (s *sweep) measure(ctx context.Context, pacer Pacer) *runfile.Level {
 		s.Progress("waiting until "+s.agreed.Format(time.RFC3339), 0)
 	}
 	wait.Until(ctx, s.agreed.Add(-changeover))
-	session := s.prober.Open(ctx, 0)
+	session := s.open(ctx, s.prober, level.Name())
 	defer session.Close()
 	wait.Until(ctx, s.agreed)
 	cpus := newGovernor()

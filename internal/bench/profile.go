@@ -10,6 +10,7 @@ import (
 
 	"elanad/internal/analysis"
 	"elanad/internal/measure"
+	"elanad/internal/modelsize"
 	"elanad/internal/probe"
 	"elanad/internal/runfile"
 	"elanad/internal/wait"
@@ -22,6 +23,9 @@ type Grid struct {
 	Batches          []int
 	Runs             runfile.Runs
 	WarmUps          int
+	// Model, if set, gives the rows their sizes. ServerProfile says that Bench.ServerProfile will follow.
+	Model         *modelsize.Model
+	ServerProfile bool
 }
 
 // giveUpAfter is how many batches in a row may fail entirely before a pass stops.
@@ -37,6 +41,9 @@ func (b *Bench) Profile(ctx context.Context, grid Grid) error {
 		if err != nil {
 			return err
 		}
+		if err := b.checkProfiler(ctx, grid, prober); err != nil {
+			return err
+		}
 		source := target.Workload.Source()
 		for _, batch := range grid.Batches {
 			c := cell{Bench: b, grid: grid, prober: prober, source: source, prompts: prompts, batch: batch}
@@ -45,6 +52,7 @@ func (b *Bench) Profile(ctx context.Context, grid Grid) error {
 				if ctx.Err() != nil {
 					return ctx.Err()
 				}
+				b.noteSize(&row, grid.Model)
 				b.Run.Rows = append(b.Run.Rows, row)
 				b.Finished()
 			}
@@ -130,7 +138,7 @@ func (c *cell) run(ctx context.Context, stage string, kind runfile.Pass, outputs
 		return p
 	}
 	c.Progress(stage, 0)
-	session := c.prober.Open(ctx, 0)
+	session := c.open(ctx, c.prober, stage)
 	defer session.Close()
 	var span probe.Span
 	var usage measure.Usage
@@ -172,7 +180,7 @@ func (c *cell) run(ctx context.Context, stage string, kind runfile.Pass, outputs
 }
 
 // together sends a batch whose requests are all ready before the first is sent.
-func (c *cell) together(ctx context.Context, session *probe.Session, outputs workload.Range) []*measure.Record {
+func (c *cell) together(ctx context.Context, session *session, outputs workload.Range) []*measure.Record {
 	records := make([]*measure.Record, c.batch)
 	start := make(chan struct{})
 	var running sync.WaitGroup

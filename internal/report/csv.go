@@ -95,6 +95,7 @@ func CSV(w io.Writer, run *runfile.Run) error {
 			figure(r, "token_joules_per_sequence", row.TokenJoulesEach)
 			figure(r, "request_joules_per_sequence", row.RequestJoulesEach)
 			r.sample(&row.Sample)
+			r.sizes(run.Size, row)
 			yield(r)
 		}
 		for i := range run.Levels {

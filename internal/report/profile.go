@@ -36,6 +36,10 @@ func describeProfile(d *Document, run *runfile.Run) {
 		func(p runfile.Phase, r *runfile.Row) []string {
 			return []string{mean.show(p.Of(&r.Sample)), joules(p.Joules(r))}
 		})
+	describeProfileSize(d, &elana, run)
+	if run.ServerProfile != "" {
+		d.fact("kernels", "the server wrote a trace of one more request, on its own host, to "+run.ServerProfile)
+	}
 	d.add(elana, len(keys))
 
 	if slices.ContainsFunc(run.Rows, func(r runfile.Row) bool { return r.Batch > 1 }) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"elanad/internal/modelsize"
+	"elanad/internal/runfile"
 )
 
 // DescribeSize makes a report of a model's weights and cache.
@@ -16,19 +17,15 @@ func DescribeSize(e *modelsize.Estimate, units modelsize.Units) *Document {
 	}
 	d.fact("cache", e.CacheLayout)
 
-	bytes := func(n int64) string {
-		if n == 0 {
-			return unknown
-		}
-		return units.Format(n)
-	}
 	sizes := Table{Title: "Memory", Columns: []string{"batch", "context", "cache", "with weights"}}
 	fits := Table{
 		Title:   "Sequences that fit in " + units.Format(int64(e.GPUMemory)) + ", at most",
 		Columns: []string{"context", "sequences"},
 	}
 	for _, r := range e.Rows {
-		sizes.Rows = append(sizes.Rows, []string{count(r.Batch), count(r.Context), bytes(r.CacheBytes), bytes(r.TotalBytes)})
+		sizes.Rows = append(sizes.Rows, []string{
+			count(r.Batch), count(r.Context), bytesIn(units, r.CacheBytes), bytesIn(units, r.TotalBytes),
+		})
 		if r.MaxSequences != nil && r.Batch == e.Rows[0].Batch {
 			fits.Rows = append(fits.Rows, []string{count(r.Context), count(int(*r.MaxSequences))})
 		}
@@ -68,4 +65,37 @@ func describeWeights(w *modelsize.Weights, units modelsize.Units) string {
 		parts = append(parts, fmt.Sprint(units.Format(t.Bytes), " in ", t.Type))
 	}
 	return total + ": " + strings.Join(parts, ", ")
+}
+
+// describeProfileSize adds the sizes beside a profile's figures, in the paper's units.
+func describeProfileSize(d *Document, figures *Table, run *runfile.Run) {
+	size := run.Size
+	if size == nil {
+		return
+	}
+	facts := []string{size.Source}
+	if size.Parameters > 0 {
+		facts = append(facts, count(int(size.Parameters))+" parameters")
+	}
+	d.fact("size", strings.Join(append(facts, "cache in "+size.CacheDType+", at the last token"), "; "))
+	figures.Columns = append(figures.Columns, "weights", "cache")
+	for i := range run.Rows {
+		figures.Rows[i] = append(figures.Rows[i],
+			bytesIn(modelsize.SI, size.WeightBytes), bytesIn(modelsize.SI, run.Rows[i].CacheBytes))
+	}
+}
+
+func bytesIn(units modelsize.Units, bytes int64) string {
+	if bytes <= 0 {
+		return unknown
+	}
+	return units.Format(bytes)
+}
+
+// sizes adds no columns to a run that was not given its model.
+func (r *csvLine) sizes(size *runfile.ModelSize, row *runfile.Row) {
+	if size != nil {
+		figure(r, "weight_bytes", nonzero(float64(size.WeightBytes)))
+		figure(r, "cache_bytes", nonzero(float64(row.CacheBytes)))
+	}
 }

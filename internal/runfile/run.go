@@ -31,6 +31,10 @@ type Run struct {
 	Interrupted bool      `json:"interrupted,omitempty"`
 	Server      Server    `json:"server"`
 	Settings    Settings  `json:"settings"`
+
+	Size *ModelSize `json:"size,omitempty"`
+	// ServerProfile says where on the server's host its own profiler wrote a trace.
+	ServerProfile string `json:"server_profile,omitempty"`
 	// Shard is set in a run that holds only one process's share. MergedShards counts those of a merged one.
 	Shard        *Shard `json:"shard,omitempty"`
 	MergedShards int    `json:"merged_shards,omitempty"`
@@ -152,10 +156,11 @@ type Request struct {
 // Row is one cell of a profile's grid. Its joules are for a whole batch, as in the ELANA paper.
 type Row struct {
 	// PromptTokens and OutputTokens are the lengths asked for: the middle of a range, the mean of a file's prompts.
-	PromptTokens int  `json:"prompt_tokens"`
-	OutputTokens int  `json:"output_tokens"`
-	Batch        int  `json:"batch"`
-	FromFile     bool `json:"prompts_from_file,omitempty"`
+	PromptTokens int   `json:"prompt_tokens"`
+	OutputTokens int   `json:"output_tokens"`
+	Batch        int   `json:"batch"`
+	FromFile     bool  `json:"prompts_from_file,omitempty"`
+	CacheBytes   int64 `json:"cache_bytes,omitempty"`
 	Sample
 
 	PromptJoules  *measure.Joules `json:"prompt_joules,omitempty"`
