@@ -94,11 +94,7 @@ func (c *compareCommand) gate(comparisons []analysis.Comparison) error {
 		comparison := &comparisons[i]
 		_, uncertain := comparison.Gate(float64(c.FailOnRegression))
 		untold += uncertain
-		for _, change := range comparison.Changes {
-			if change.Regressed {
-				regressed = append(regressed, change.Figure+" at "+change.Case)
-			}
-		}
+		regressed = append(regressed, comparison.Regressions()...)
 		if c.Out != "" || c.format() == "html" || c.format() == "json" {
 			warnOf(comparison.Unjudged)
 		}

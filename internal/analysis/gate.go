@@ -50,6 +50,16 @@ func (c *Comparison) Gate(limit float64) (regressed, untold int) {
 	return regressed, untold + c.unreached
 }
 
+// Regressions names the figures that Gate marked.
+func (c *Comparison) Regressions() (names []string) {
+	for i := range c.Changes {
+		if ch := &c.Changes[i]; ch.Regressed {
+			names = append(names, ch.Figure+" at "+ch.Case)
+		}
+	}
+	return names
+}
+
 // judgeSize wants the figure to be worse by half of the limit beyond doubt. It reports true if the noise is unknown.
 func (c *Change) judgeSize(limit, certain float64) (blind bool) {
 	if !c.Worse() || math.Abs(c.Change) <= limit {

@@ -22,6 +22,13 @@ func DescribeComparison(baselineFile string, baseline *runfile.Run, others []ana
 		letter := letterOf(i + 1)
 		introduce(letter, other.File, &other.Server)
 		columns = append(columns, letter, "change", "interval", "")
+		if regressed := other.Regressions(); regressed != nil {
+			d.Highlights = append(d.Highlights, Highlight{
+				Name:   letter + " regressed",
+				Value:  fmt.Sprintf("in %d of %d figures", len(regressed), len(other.Changes)),
+				Detail: "the first is " + regressed[0],
+			})
+		}
 		for _, warning := range slices.Concat(other.Warnings, other.Unjudged) {
 			d.Warnings = append(d.Warnings, letter+": "+warning)
 		}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"elanad/internal/analysis"
@@ -27,9 +28,10 @@ func describeCost(d *Document, run *runfile.Run) {
 				number(l.KWhPerMillion),
 			}
 		})
-	levelTable(d, run, "Cost, of all the prices together", []string{"cost/hour", "cost/million tokens"},
-		func(l *runfile.Level) []string { return []string{number(l.CostPerHour), number(l.CostPerMillion)} })
-	if run.Settings.Price == nil || run.Settings.PricePerHour == 0 {
+	hasBoth := func(l runfile.Level) bool { return l.OwnCostPerMillion != nil && l.HostedCostPerMillion != nil }
+	if !slices.ContainsFunc(run.Levels, hasBoth) {
+		levelTable(d, run, "Cost", []string{"cost/hour", "cost/million tokens"},
+			func(l *runfile.Level) []string { return []string{number(l.CostPerHour), number(l.CostPerMillion)} })
 		return
 	}
 	levelTable(d, run, "Own server against hosted, for a million output tokens",

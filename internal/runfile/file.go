@@ -65,12 +65,16 @@ func Read(path string) (*Run, error) {
 	}
 	defer func() { _ = file.Close() }()
 	tooLarge := fmt.Errorf("%s is over the limit of %d GiB", path, maxFileBytes>>30)
-	if info, err := file.Stat(); err == nil && info.Size() > maxFileBytes {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() > maxFileBytes {
 		return nil, tooLarge
 	}
 	// The decoder stops at the first byte that is not JSON, so a huge file of another kind is not read.
 	limited := &io.LimitedReader{R: textfile.NewReader(file), N: maxFileBytes}
-	parts := outliner{Decoder: json.NewDecoder(limited)}
+	parts := outliner{Decoder: json.NewDecoder(limited), fileBytes: info.Size()}
 	err = parts.run()
 	switch {
 	case errors.Is(err, io.EOF) && len(parts.outline) == 0:

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 )
 
 // Requests are written and read one at a time. As one piece of JSON, they would take several times their own memory.
@@ -66,6 +67,8 @@ type outliner struct {
 	outline []byte
 	// lists has the requests of each row or level, in order.
 	lists [][]Request
+	// fileBytes is the part of the file's size that no list has claimed.
+	fileBytes int64
 }
 
 func (o *outliner) expect(delimiter json.Delim) error {
@@ -127,32 +130,36 @@ func (o *outliner) run() error {
 
 func (o *outliner) sample() error {
 	o.lists = append(o.lists, nil)
+	var announced int64
 	return o.object(func(key string) error {
-		if key != "requests" {
-			return o.copyValue()
+		if key == "requests" {
+			o.outline = append(o.outline, "null"...)
+			return o.requests(announced)
 		}
-		o.outline = append(o.outline, "null"...)
-		return o.requests()
+		from := len(o.outline)
+		err := o.copyValue()
+		if key == "requests_sent" {
+			announced, _ = strconv.ParseInt(string(o.outline[from:]), 10, 64) // it is checked later
+		}
+		return err
 	})
 }
 
-// requests gathers them in parts, since one growing slice would be copied over and over.
-func (o *outliner) requests() error {
-	const partSize = 4096
+// requests makes room for as many as were announced, if the file can hold them: a growing slice takes twice as much.
+func (o *outliner) requests(announced int64) error {
+	const leastBytes = 32
 	if err := o.expect('['); err != nil {
 		return err
 	}
-	parts := [][]Request{nil}
+	room := max(0, min(announced, o.fileBytes/leastBytes))
+	o.fileBytes -= room * leastBytes
+	list := make([]Request, 0, room)
 	for o.More() {
-		var request Request
-		if err := o.Decode(&request); err != nil {
+		list = append(list, Request{})
+		if err := o.Decode(&list[len(list)-1]); err != nil {
 			return err
 		}
-		if len(parts[len(parts)-1]) == partSize {
-			parts = append(parts, make([]Request, 0, partSize))
-		}
-		parts[len(parts)-1] = append(parts[len(parts)-1], request)
 	}
-	o.lists[len(o.lists)-1] = slices.Concat(parts...)
+	o.lists[len(o.lists)-1] = list
 	return o.expect(']')
 }

@@ -30,7 +30,7 @@ type composer struct {
 	system      string
 	systemWords int
 	// blocks names the stretches of blockWords that the user's message opens with.
-	blocks     []int64
+	blocks     []uint64
 	blockWords int
 	salt       uint64
 }
@@ -44,7 +44,7 @@ func (c composer) messages(words int) (messages []protocol.Message) {
 	text.Grow(4*words + len(invitation))
 	for _, id := range c.blocks {
 		size := min(c.blockWords, words)
-		writeBlock(&text, c.salt, uint64(id), size)
+		writeBlock(&text, c.salt, id, size)
 		words -= size
 	}
 	writeShuffled(&text, c.seed, words)

@@ -1,10 +1,11 @@
 package workload
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"math"
 	"slices"
 	"strconv"
@@ -34,14 +35,14 @@ var traceColumns = tableColumns{
 var dateLayouts = []string{
 	"2006-01-02 15:04:05", "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04:05Z07:00", "2006-01-02T15:04:05",
 	"2006-01-02 15:04:05Z0700", "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z07", "2006-01-02 15:04:05 MST",
-	"2006/01/02 15:04:05", "2.1.2006 15:04:05",
+	"2006/01/02 15:04:05", "2.1.2006 15:04:05", "2 Jan 2006 15:04:05",
 }
 
 // traceRow is one recorded request. One that is to be skipped has no output.
 type traceRow struct {
 	at             time.Duration
 	prompt, output int
-	blocks         []int64
+	blocks         []uint64
 }
 
 // traceParser reads one trace's rows.
@@ -88,10 +89,25 @@ func (p *traceParser) parseFields(r *record) (row traceRow, err error) {
 	row.at, timeErr = p.parseTime(stamp, format.unit)
 	row.prompt, promptErr = prompt.tokens()
 	row.output, outputErr = output.tokens()
-	if ids := r.get("hashids"); ids != nil && json.Unmarshal(ids.structured(), &row.blocks) != nil {
-		err = errors.New(`"hash_ids" must be a list of whole numbers`)
-	}
+	row.blocks, err = parseBlocks(r.get("hashids"))
 	return row, cmp.Or(timeErr, promptErr, outputErr, err)
+}
+
+// parseBlocks takes an id only as a name, so it may be of any size, or text.
+func parseBlocks(list *field) (blocks []uint64, err error) {
+	if list == nil {
+		return nil, nil
+	}
+	ids, err := itemsOf(list.structured())
+	if err != nil {
+		return nil, errors.New(`"hash_ids" must be a list`)
+	}
+	for _, id := range ids {
+		name := fnv.New64a()
+		_, _ = name.Write(bytes.TrimSuffix(bytes.Trim(id, `"`), []byte(".0")))
+		blocks = append(blocks, name.Sum64())
+	}
+	return blocks, nil
 }
 
 func (p *traceParser) parseTime(stamp *field, unit time.Duration) (time.Duration, error) {

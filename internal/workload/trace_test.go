@@ -69,7 +69,7 @@ func TestABadTraceNamesItsLineAndCause(t *testing.T) {
 func TestEqualHashesAreEqualTextWithinOneReplay(t *testing.T) {
 	trace, err := OpenTrace(harness.Write(t, t.TempDir(), "t.jsonl",
 		`{"timestamp":0,"input_length":1300,"output_length":1,"hash_ids":[1,2,3]}
-		{"timestamp":0,"input_length":1300,"output_length":1,"hash_ids":[1,2,4]}
+		{"timestamp":0,"input_length":1300,"output_length":1,"hash_ids":[1.0,"2",4]}
 		{"timestamp":0,"input_length":1300,"output_length":1,"hash_ids":[5,2,3]}`), TraceLimit{})
 	harness.Must(t, err)
 	var requests []Request
