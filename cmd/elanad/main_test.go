@@ -264,7 +264,8 @@ func TestPromptsOverTheContextAreCountedApart(t *testing.T) {
 	model := sim.NewServer(sim.Behaviour{}, nil)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ContentLength > 2000 {
-			http.Error(w, `{"error":{"message":"This model's maximum context length is 512 tokens."}}`, 400)
+			const refusal = `{"error":{"message":"This model's maximum context length is 512 tokens."}}`
+			http.Error(w, refusal, http.StatusBadRequest)
 			return
 		}
 		model.ServeHTTP(w, r)

@@ -52,7 +52,8 @@ func (r *rig) run(t *testing.T, pacer Pacer) *rig {
 		}
 		d.send = func(job *probe.Job) *measure.Record {
 			record := &measure.Record{Result: measure.Result{Started: time.Now(), Outcome: measure.OK, OutputTokens: 1}}
-			record.Trace = measure.Trace{Start: record.Started, End: r.takes, Chunks: []measure.Chunk{{At: r.takes / 2}}}
+			record.Trace = measure.Trace{Start: record.Started, End: r.takes}
+			record.Trace.Chunks = []measure.Chunk{{At: r.takes / 2}}
 			record.Answer = "an answer"
 			count(1)
 			time.Sleep(r.takes)

@@ -12,7 +12,7 @@ import (
 )
 
 func TestFormatOneOpensWhole(t *testing.T) {
-	for _, name := range []string{"v1-profile.json", "v1-sweep.json"} {
+	for _, name := range []string{"v1-profile.json", "v1-sweep.json", "v1-shard.json"} {
 		run, err := Read("testdata/" + name)
 		harness.Must(t, err)
 		var again bytes.Buffer
@@ -55,4 +55,25 @@ func TestAFailedWriteLosesNothing(t *testing.T) {
 	if files, _ := os.ReadDir(dir); err == nil || string(text) != "old" || len(files) != 1 {
 		t.Errorf("%v, %q, %v", err, text, files)
 	}
+}
+
+// FuzzRead wants whatever opens to be saved, and to open again as it was.
+func FuzzRead(f *testing.F) {
+	f.Add(harness.Read(f, "internal/runfile/testdata/v1-shard.json"))
+	f.Add(`{"schema":1,"kind":"profile","rows":[{"requests_sent":1,"requests":[{"error":"\"result\""}]},{}]}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var saved [2]strings.Builder
+		for i := range saved {
+			run, err := Read(harness.Write(t, t.TempDir(), "run", text))
+			if err != nil && i == 0 {
+				return
+			}
+			harness.Must(t, err)
+			harness.Must(t, run.Encode(&saved[i]))
+			text = saved[i].String()
+		}
+		if saved[0].String() != text {
+			t.Errorf("%s became %s", &saved[0], text)
+		}
+	})
 }

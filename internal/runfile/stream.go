@@ -29,7 +29,8 @@ func (r *Run) Encode(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	blank, _ := json.Marshal(Request{}) // no text can hold it, since its quotes would be escaped
+	// No text can hold the blank request, since its quotes would be escaped.
+	blank, _ := json.Marshal(Request{}) //nolint:gosec // Its "pass" is no password.
 	out := bufio.NewWriter(w)           // it keeps its first error
 	for _, list := range lists {
 		before, after, _ := bytes.Cut(text, blank)
@@ -51,7 +52,7 @@ func encodeRequests(out *bufio.Writer, list []Request) error {
 		if i > 0 {
 			line.WriteByte(',')
 		}
-		if err := encoder.Encode(&list[i]); err != nil {
+		if err := encoder.Encode(&list[i]); err != nil { //nolint:gosec // Its "pass" is no password.
 			return err
 		}
 		_, _ = out.Write(bytes.TrimSpace(line.Bytes()))

@@ -32,7 +32,7 @@ func (t turn) Next(style Style) Request {
 			return request
 		}
 		c.output = request.OutputTokens
-		c.toSay = slices.DeleteFunc(slices.Clone(request.own), func(m protocol.Message) bool { return m.Role != "user" })
+		c.toSay = slices.DeleteFunc(slices.Clone(request.own), notUsers)
 		if c.said.Messages == nil {
 			return c.open(request)
 		}
@@ -44,9 +44,12 @@ func (t turn) Next(style Style) Request {
 	return Request{Prompt: c.said, OutputTokens: c.output, InConversation: true}
 }
 
+func notUsers(m protocol.Message) bool { return m.Role != "user" }
+
 // open sends a prompt as far as the user's first message.
 func (c *Conversation) open(request Request) Request {
-	if first := slices.IndexFunc(request.Messages, func(m protocol.Message) bool { return m.Role == "user" }); first >= 0 {
+	first := slices.IndexFunc(request.Messages, func(m protocol.Message) bool { return m.Role == "user" })
+	if first >= 0 {
 		request.Messages = request.Messages[:first+1]
 		c.toSay = c.toSay[1:]
 	}

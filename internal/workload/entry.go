@@ -15,7 +15,9 @@ import (
 // The names of a record's fields, as nameOf writes them. Of each list, the first that has a value serves.
 var (
 	turnsNames  = []string{"messages", "conversations", "conversation"}
-	promptNames = []string{"prompt", "instruction", "question", "query", "textinput", "text", "input", "inputs", "prompts"}
+	promptNames = []string{
+		"prompt", "instruction", "question", "query", "textinput", "text", "input", "inputs", "prompts",
+	}
 	// detailNames go below an instruction, as in Alpaca and Dolly.
 	detailNames = []string{"input", "context"}
 	systemNames = []string{"system", "systemprompt", "instructions"}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -57,6 +58,8 @@ func openInput(path string) (*input, error) {
 func (in *input) ending() string {
 	return filepath.Ext(strings.TrimSuffix(strings.ToLower(in.path), ".gz"))
 }
+
+func (in *input) namedAsTable() bool { return in.ending() == ".csv" || in.ending() == ".tsv" }
 
 // open reads the file from its start.
 func (in *input) open() (io.ReadCloser, error) {
@@ -119,7 +122,7 @@ func (in *input) readerOf(text *bufio.Reader, columns tableColumns) (recordReade
 		return nil, errPacked
 	case bytes.IndexByte(head, 0) >= 0:
 		return nil, errNotText
-	case err != nil && err != io.EOF: //nolint:errorlint // Peek returns the reader's own error.
+	case err != nil && !errors.Is(err, io.EOF):
 		return nil, err
 	}
 	ending := in.ending()
@@ -128,12 +131,13 @@ func (in *input) readerOf(text *bufio.Reader, columns tableColumns) (recordReade
 	if looksJSON || ending == ".json" || ending == ".jsonl" || ending == ".ndjson" {
 		return newJSONReader(text, bytes.HasPrefix(start, []byte("["))), nil
 	}
-	named := ending == ".csv" || ending == ".tsv"
+	named := in.namedAsTable()
 	if layout, found := findHeader(head, columns, named); found {
 		return newTableReader(text, layout, in.looseQuotes)
 	}
 	if named && looksTabular(head) {
-		return nil, fmt.Errorf("no row is a header: %s. To send each line as a prompt, name the file .txt", columns.hint)
+		return nil, fmt.Errorf("no row is a header: %s. To send each line as a prompt, name the file .txt",
+			columns.hint)
 	}
 	return newLineReader(text), nil
 }

@@ -21,10 +21,14 @@ type notices []notice
 const maxNotices = 20
 
 func (n *notices) add(r *record, what string) {
+	const others = "in further ways, not sent as it stands"
 	at := slices.IndexFunc(*n, func(one notice) bool { return one.what == what })
-	if at >= 0 {
+	switch {
+	case at >= 0:
 		(*n)[at].count++
-	} else if len(*n) < maxNotices {
+	case len(*n) >= maxNotices && what != others:
+		n.add(r, others)
+	default:
 		*n = append(*n, notice{what: what, count: 1, firstLine: r.line()})
 	}
 }

@@ -53,10 +53,7 @@ func checkPrompts(in *input) (*PromptFile, error) {
 		}
 		records++
 		if records == 1 {
-			f.notices.noteTitles(r)
-		}
-		if records == 1 && r.plain && in.ending() == ".csv" {
-			f.notices.add(r, `it has no column named "prompt", so each line is a prompt, the first one too`)
+			f.noteForm(r)
 		}
 		e, err := parseEntry(r, func(what string) { f.notices.add(r, what) })
 		if err != nil {
@@ -72,6 +69,17 @@ func checkPrompts(in *input) (*PromptFile, error) {
 	digest.Write([]byte("]"))
 	f.Digest = hex.EncodeToString(digest.Sum(nil)[:6])
 	return f, nil
+}
+
+// noteForm says how a file is read, where its name suggests another way.
+func (f *PromptFile) noteForm(first *record) {
+	f.notices.noteTitles(first)
+	switch named := f.input.namedAsTable(); {
+	case named && first.plain:
+		f.notices.add(first, `it has no column named "prompt", so each line is a prompt, the first one too`)
+	case !named && first.inTable:
+		f.notices.add(first, "its first line is taken for the header of a table, and the rest for rows")
+	}
 }
 
 // add digests the prompts as one list in JSON, as saved runs always have.

@@ -41,17 +41,19 @@ func zipped(text string) string {
 
 func TestEveryFormOfFileGivesTheSamePrompts(t *testing.T) {
 	for name, text := range map[string]string{
-		"lines.txt":     "a, b\r\n\r\n c \r\n",
-		"mac.txt":       "a, b\rc\r",
-		"mixed.txt":     "{\"prompt\":\"a, b\"}\r\n\n{\"id\":1,\"messages\":[{\"role\":\"User \",\"content\":\"c\"}]}",
-		"texts.json":    `["a, b", "c"]`,
-		"batch.jsonl":   `{"custom_id":"1","body":{"prompt":"a, b"}} {"body":{"input":[{"role":"user","content":"c"}]}}`,
-		"alpaca.json":   `[{"instruction":"a, b","input":"","output":"x"},{"Instruction":"c"}]`,
-		"sharegpt.json": `[{"conversations":[{"from":"human","value":"a, b"},{"from":"gpt","value":"x"}]},{"prompt":"c"}]`,
+		"lines.txt":  "a, b\r\n\r\n c \r\n",
+		"mac.txt":    "a, b\rc\r",
+		"mixed.txt":  "{\"prompt\":\"a, b\"}\r\n\n{\"id\":1,\"messages\":[{\"role\":\"User \",\"content\":\"c\"}]}",
+		"texts.json": `["a, b", "c"]`,
+		"batch.jsonl": `{"custom_id":"1","body":{"prompt":"a, b"}}
+			{"body":{"input":[{"role":"user","content":"c"}]}}`,
+		"alpaca.json": `[{"instruction":"a, b","input":"","output":"x"},{"Instruction":"c"}]`,
+		"sharegpt.json": `[{"conversations":[{"from":"human","value":"a, b"},{"from":"gpt","value":"x"}]},
+			{"prompt":"c"}]`,
 		"plain.csv":     "id,prompt\n1,\"a, b\"\n2,c\n",
 		"excel.csv":     "\ufeffsep=;\r\nID;Prompt;\r\n1;a, b;\r\n;;\r\n2;c;\r\n",
 		"column.csv":    "PROMPT\na, b\n\n\"c\"\n",
-		"tabs.txt":      "id\tprompt\r1\ta, b\r2\tc\r",
+		"tabs.tsv":      "id\tprompt\r1\ta, b\r2\tc\r",
 		"zipped.csv.gz": zipped("id,prompt\n1,\"a, b\"\nid,prompt\n2,c\n"),
 		"utf16.txt":     "\xff\xfea\x00,\x00 \x00b\x00\n\x00c\x00",
 	} {
@@ -71,7 +73,8 @@ func TestEveryFormOfFileGivesTheSamePrompts(t *testing.T) {
 
 func TestARecordIsSentWhole(t *testing.T) {
 	const messages = `[{"role":"user","content":[{"type":"text","text":"one"},{"type":"text","text":"two"}]},` +
-		`{"role":"assistant","content":null,"tool_calls":[{"id":"c"}]},{"role":"tool","tool_call_id":"c","content":"sun"}]`
+		`{"role":"assistant","content":null,"tool_calls":[{"id":"c"}]},` +
+		`{"role":"tool","tool_call_id":"c","content":"sun"}]`
 	const tools = `[{"type":"function","function":{"name":"f","parameters":{"default":null}}}]`
 	file := openText(t, "batch.jsonl",
 		`{"body":{"messages":`+messages+`,"tools":`+tools+`,"seed":3,"max_completion_tokens":7,"stream":false}}`)
@@ -95,7 +98,8 @@ func TestAlpacasFieldsAllArrive(t *testing.T) {
 	got := next(asIs(openText(t, "a.json",
 		`[{"system":"s","history":[["q","r"]],"instruction":"do","input":"this","tools":"[{\"name\":\"f\"}]"}]`)))
 	want := []protocol.Message{{Role: "system", Content: "s"}, user("q"), assistant("r"), user("do\n\nthis")}
-	if !reflect.DeepEqual(got.Messages, want) || got.Options != `{"tools":[{"type":"function","function":{"name":"f"}}]}` {
+	if !reflect.DeepEqual(got.Messages, want) ||
+		got.Options != `{"tools":[{"type":"function","function":{"name":"f"}}]}` {
 		t.Errorf("%+v", got)
 	}
 }
@@ -108,7 +112,9 @@ func TestWhatIsLeftOutIsTold(t *testing.T) {
 	harness.Contains(t, strings.Join(file.Notices(), "\n"),
 		"p.jsonl: skipped, with nothing from a user to answer (2 records, from line 1)",
 		`the field "colour" is not sent (line 2)`, "no text are left out (line 3)", "before any question is left out")
-	harness.Contains(t, openText(t, "p.csv", "My prompts,\n\nact,prompt\n,say \"hi\"\n").Notices()[0], "above the header")
+	titled := openText(t, "p.csv", "My prompts,\n\nact,prompt\n,say \"hi\"\n")
+	misnamed := openText(t, "p.txt", "id,prompt\n1,a\n")
+	harness.Contains(t, titled.Notices()[0]+misnamed.Notices()[0], "above the header", "taken for the header")
 }
 
 func TestABadFileNamesItsLineAndCause(t *testing.T) {

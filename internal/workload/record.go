@@ -39,8 +39,9 @@ type record struct {
 	fields []field
 	// line says where it starts.
 	line func() int
-	// plain says that it is a line of plain text. Above counts the rows before a table's header.
-	plain bool
+	// It is a line of plain text, or a row in a table, or neither.
+	plain, inTable bool
+	// above counts the titles over a table's header.
 	above int
 }
 

@@ -118,6 +118,7 @@ func newTableReader(text *bufio.Reader, layout tableLayout, looseQuotes bool) (*
 	for _, key := range header {
 		r.record.fields = append(r.record.fields, field{key: strings.TrimSpace(key), name: nameOf(key)})
 	}
+	r.record.inTable = true
 	r.record.above = layout.titles
 	r.record.line = func() int {
 		line, _ := r.rows.FieldPos(0)

@@ -78,7 +78,8 @@ func TestTheLoadJob(t *testing.T) {
 	h.Contains(t, h.Output(t, h.Elanad(strings.Fields(merge)...)), "4, merged")
 	run, err := runfile.Read(filepath.Join(dir, "sweep.json"))
 	h.Must(t, err)
-	if len(run.Levels) != 2 || run.Levels[0].Planned != 40 || run.Levels[1].Planned != 80 || run.Levels[1].Failed() > 0 {
+	if len(run.Levels) != 2 || run.Levels[0].Planned != 40 || run.Levels[1].Planned != 80 ||
+		run.Levels[1].Failed() > 0 {
 		t.Errorf("%+v", run.Brief().Levels)
 	}
 }
