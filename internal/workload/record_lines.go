@@ -15,7 +15,7 @@ type lineReader struct {
 }
 
 func newLineReader(text io.Reader) *lineReader {
-	r := &lineReader{lines: bufio.NewScanner(text)}
+	r := &lineReader{lines: bufio.NewScanner(fullReads{text})}
 	r.lines.Buffer(nil, maxRecordBytes)
 	r.lines.Split(splitLines)
 	r.record = record{
@@ -24,6 +24,19 @@ func newLineReader(text io.Reader) *lineReader {
 		plain:  true,
 	}
 	return r
+}
+
+// fullReads fills the scanner's buffer, which doubles. The scanner searches a line anew after each read,
+// so small reads would make a long line take minutes.
+type fullReads struct{ io.Reader }
+
+func (f fullReads) Read(p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		var more int
+		more, err = f.Reader.Read(p[n:])
+		n += more
+	}
+	return n, err
 }
 
 // splitLines ends a line at LF, CRLF or CR.
