@@ -24,13 +24,14 @@ var failureAdvice = map[measure.Outcome]string{
 	measure.Rejected:    "check --model, --api and the URL's path; --extra-body can remove a field that is refused",
 	measure.BadStream:   "check --api, and that no gateway buffers or replaces the reply",
 	measure.ServerError: "see the server's log",
+	measure.WrongAnswer: "check --expect against the answer; if that is nonsense, check the model's weights",
 	measure.Truncated:   "see the server's log, and the timeouts of any gateway",
 }
 
 func examineServer(ctx context.Context, f *report.Findings, p *config.Probe, prober *probe.Prober) {
 	t := &p.Target
 	f.Add(report.Good, "url", secret.RedactURL(t.Endpoint.Base())+", as "+p.Spec.API, "")
-	result, step := prober.Probe(ctx, probe.Plan{WarmUps: 1})
+	result, step := prober.Probe(ctx, probe.Plan{WarmUps: 1, Settle: true, TailWithin: probe.Unhurried})
 	if step == probe.Identifying {
 		f.Add(report.Bad, "server", result.Error, failureAdvice[result.Outcome])
 		return

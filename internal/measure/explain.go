@@ -1,5 +1,10 @@
 package measure
 
+import (
+	"maps"
+	"slices"
+)
+
 var noteTexts = map[Note]string{
 	ShortOutput:      "the reply ended before the output cap",
 	PromptCut:        "the server counted far fewer prompt tokens than were sent",
@@ -14,6 +19,9 @@ var noteTexts = map[Note]string{
 	GPUThrottled:     "the GPU was throttled",
 }
 
+// Notes lists every note.
+func Notes() []Note { return slices.Sorted(maps.Keys(noteTexts)) }
+
 // Explain says what the note means.
 func (n Note) Explain() string { return noteTexts[n] }
 
@@ -26,7 +34,12 @@ var absenceTexts = map[Absence]string{
 	SensorTooCoarse:  "the sensor is too coarse for so short a phase; ask for more tokens",
 	BufferedStream:   "a buffered stream does not show when the prefill ended",
 	ImplausiblePower: "the readings give a power that cannot be true",
+	NoPowerReading:   "the GPU gives no power reading, as is usual on a vGPU",
+	NotSettled:       "the GPU was not seen to settle at its idle power in the time that there was",
 }
+
+// Absences lists every reason.
+func Absences() []Absence { return slices.Sorted(maps.Keys(absenceTexts)) }
 
 // Explain says why the figure is absent.
 func (a Absence) Explain() string { return absenceTexts[a] }
@@ -38,6 +51,9 @@ func (r *Result) Remarks() (remarks []string) {
 	}
 	if r.EnergyAbsent != "" {
 		remarks = append(remarks, "joules withheld: "+r.EnergyAbsent.Explain())
+	}
+	if r.TailAbsent != "" {
+		remarks = append(remarks, "J/tail withheld: "+r.TailAbsent.Explain())
 	}
 	return remarks
 }
