@@ -44,6 +44,9 @@ type Engine struct {
 
 	// Loaded is set for a server that drops an idle model, and loads it again for the next request.
 	Loaded *LoadedRoute
+
+	// HangsUp says that it closes the connection after a stream, unannounced. A request on that one would be lost.
+	HangsUp bool
 }
 
 // VersionRoute is where a server gives its version.

@@ -20,6 +20,7 @@ var LlamaCpp = &Engine{
 		}
 	},
 	tokenize:      tokenizeOnLlamaCpp,
+	HangsUp:       true,
 	MetricsPath:   "/metrics",
 	MetricsAdvice: "start llama-server with --metrics",
 	load: []loadSeries{{

@@ -43,7 +43,7 @@ func (t *timer) try(ctx context.Context, job *Job, underLoad bool) (*measure.Rec
 	reply, failure := t.call(ctx, wire.Request{
 		URL:           t.access.endpoint().Generate(job.server.exactModel),
 		Body:          job.body,
-		KeepAlive:     underLoad,
+		KeepAlive:     underLoad && !job.server.engine.HangsUp,
 		Timeout:       t.target.Timeout,
 		FirstDeadline: t.target.FirstTokenTimeout,
 	})
