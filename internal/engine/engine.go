@@ -49,6 +49,9 @@ type Engine struct {
 	originPaths []string
 	describe    func(post Post, model string) ([]byte, error)
 	Profiler    *Profiler
+
+	// HangsUp says that it closes the connection after a stream, unannounced. A request on that one would be lost.
+	HangsUp bool
 }
 
 // VersionRoute is where a server gives its version.
