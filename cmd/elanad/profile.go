@@ -42,7 +42,8 @@ func (c *profileCommand) Run(ctx context.Context) error {
 		return err
 	}
 	if p.Spec.Prompt != "" {
-		return usageError{errors.New("a profile needs replies of set lengths, so it takes no prompt: use --prompt-file")}
+		return usageError{errors.New(
+			"a profile needs replies of set lengths, so it takes no prompt: use --prompt-file")}
 	}
 	prompts[0] = p.Spec.PromptTokens
 	outputs[0] = config.Tokens(p.Target.Workload.OutputTokens) // with their defaults

@@ -72,7 +72,8 @@ func TestExamplesAreValid(t *testing.T) {
 
 func TestDocsNameOnlyRealFlagsAndFiles(t *testing.T) {
 	var help strings.Builder
-	for _, command := range []string{"run", "probe", "doctor", "profile", "sweep", "size", "report", "compare", "merge"} {
+	commands := []string{"run", "probe", "doctor", "profile", "sweep", "size", "report", "compare", "merge"}
+	for _, command := range commands {
 		help.WriteString(h.Output(t, h.Elanad(command, "--help")))
 	}
 	flag := regexp.MustCompile(`--[a-z][\w.-]*\w`)

@@ -39,8 +39,9 @@ func sglangLoad(prefix string) loadSeries {
 		output:  prefix + "generation_tokens_total",
 		steps:   prefix + "realtime_tokens_total",
 
-		queue:       histogram{name: prefix + "queue_time_seconds"},
-		prefill:     histogram{name: prefix + "per_stage_req_latency_seconds", label: "stage", value: "prefill_forward"},
+		queue: histogram{name: prefix + "queue_time_seconds"},
+		prefill: histogram{name: prefix + "per_stage_req_latency_seconds", label: "stage",
+			value: "prefill_forward"},
 		preemptions: prefix + "num_retracted_requests_total",
 		// An idle scheduler updates its gauges every 30 s.
 		gauges: measure.LaggingGauges,
