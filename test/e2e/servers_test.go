@@ -4,22 +4,15 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
-	"io"
 	"math"
 	"net"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"elanad/internal/measure"
@@ -35,13 +28,20 @@ func tinyModel(t *testing.T) string {
 	return path
 }
 
-func startLlama(t *testing.T) string {
+// llama is a running llama.cpp.
+type llama struct {
+	*h.Process
+	url string
+}
+
+func startLlama(t *testing.T) llama {
 	address := h.FreeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
-	h.Start(t, exec.Command("llama-server", "-m", tinyModel(t), "--alias", "tiny", "--host", host, "--port", port,
-		"--offline", "--no-ui", "--metrics", "-c", "4096", "-np", "1", "-t", "1"))
-	h.Eventually(t, "llama.cpp", func() bool { return h.Get("http://"+address+"/health") != "" })
-	return "http://" + address
+	cmd := exec.Command("llama-server", "-m", tinyModel(t), "--alias", "tiny", "--host", host, "--port", port,
+		"--offline", "--no-ui", "--metrics", "-c", "4096", "-np", "1", "-t", "1")
+	l := llama{Process: h.Start(t, cmd), url: "http://" + address}
+	h.Eventually(t, "llama.cpp", func() bool { return h.Get(l.url+"/health") != "" })
+	return l
 }
 
 func startOllama(t *testing.T) string {
@@ -73,10 +73,21 @@ func probe(t *testing.T, flags string) (results []measure.Result) {
 	return results
 }
 
+// median is NaN for no values, which is near nothing.
+func median(values []float64) float64 {
+	if len(values) == 0 {
+		return math.NaN()
+	}
+	return slices.Sorted(slices.Values(values))[len(values)/2]
+}
+
+// near reports whether a ratio is within the tolerance of 1.
+func near(ratio, tolerance float64) bool { return math.Abs(ratio-1) <= tolerance }
+
 func wantWorkload(t *testing.T, server, api string, load measure.Load, slack float64) {
 	t.Helper()
 	for _, r := range probe(t, "--count 2 --prompt-tokens 300 --output-tokens 32 --url "+server+" --api "+api) {
-		lengthsFit := r.OutputTokens == 32 && math.Abs(float64(r.PromptTokens)/300-1) <= slack
+		lengthsFit := r.OutputTokens == 32 && near(float64(r.PromptTokens)/300, slack)
 		if r.Outcome != measure.OK || !lengthsFit || r.Load != load || r.TPOT == nil || r.Has(measure.CacheHit) {
 			t.Errorf("%s: %+v", api, r)
 		}
@@ -84,7 +95,7 @@ func wantWorkload(t *testing.T, server, api string, load measure.Load, slack flo
 }
 
 func TestLlamaCpp(t *testing.T) {
-	server := startLlama(t)
+	server := startLlama(t).url
 	t.Run("every protocol", func(t *testing.T) {
 		for _, api := range []string{"openai-chat", "openai-completions", "openai-responses", "anthropic"} {
 			wantWorkload(t, server, api, measure.Idle, 0.01)
@@ -130,29 +141,10 @@ func benchmark(t *testing.T, server, command string) {
 // againstTimings listens in on the replies, whose last chunk says how long llama.cpp thinks that it took.
 func againstTimings(t *testing.T, server string) {
 	const count = 15
-	var mu sync.Mutex
-	var replies []*bytes.Buffer
-	target, _ := url.Parse(server)
-	tap := httptest.NewServer(&httputil.ReverseProxy{
-		Rewrite:       func(r *httputil.ProxyRequest) { r.SetURL(target) },
-		FlushInterval: -1,
-		ModifyResponse: func(r *http.Response) error {
-			mu.Lock()
-			defer mu.Unlock()
-			if strings.HasSuffix(r.Request.URL.Path, "/completions") {
-				replies = append(replies, new(bytes.Buffer))
-				r.Body = struct {
-					io.Reader
-					io.Closer
-				}{io.TeeReader(r.Body, replies[len(replies)-1]), r.Body}
-			}
-			return nil
-		},
-	})
-	results := probe(t, "--count 15 --prompt-tokens 1000 --url "+tap.URL)
-	tap.Close()
+	listener := startTap(t, server)
+	results := probe(t, "--count 15 --prompt-tokens 1000 --url "+listener.URL)
 	var first, decode []float64
-	for i, reply := range replies[len(replies)-count:] {
+	for i, reply := range listener.last(t, count) {
 		var own struct {
 			PromptMS    float64 `json:"prompt_ms"`
 			PredictedMS float64 `json:"predicted_ms"`
@@ -160,7 +152,7 @@ func againstTimings(t *testing.T, server string) {
 			Cached      int     `json:"cache_n"`
 			Predicted   int     `json:"predicted_n"`
 		}
-		timings := regexp.MustCompile(`"timings":(\{.*?\})`).FindAllSubmatch(reply.Bytes(), -1)
+		timings := regexp.MustCompile(`"timings":(\{.*?\})`).FindAllSubmatch(reply.body, -1)
 		h.Must(t, json.Unmarshal(timings[len(timings)-1][1], &own))
 		r := results[i]
 		if r.PromptTokens != own.Prompt+own.Cached || r.OutputTokens != own.Predicted || *r.TTFT*1e3 < own.PromptMS {
@@ -169,11 +161,9 @@ func againstTimings(t *testing.T, server string) {
 		first = append(first, *r.TTFT*1e3/own.PromptMS)
 		decode = append(decode, *r.TPOT*float64(own.Predicted-1)*1e3/own.PredictedMS)
 	}
-	slices.Sort(first)
-	slices.Sort(decode)
-	t.Logf("median ratio to llama.cpp's own: TTFT %.4f, decode %.4f", first[count/2], decode[count/2])
+	t.Logf("median ratio to llama.cpp's own: TTFT %.4f, decode %.4f", median(first), median(decode))
 	// Ratios within one request, and their median: neither depends on how fast the machine is.
-	if first[count/2] > 1.25 || decode[count/2] < 0.97 || decode[count/2] > 1.03 {
+	if median(first) > 1.25 || !near(median(decode), 0.03) {
 		t.Error("the figures disagree")
 	}
 }
