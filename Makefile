@@ -15,7 +15,7 @@ FUZZTIME ?= 10000x
 # $(call with,COMPONENT...) installs real components and puts them on the PATH.
 with = PATH=$$(scripts/components $(1));
 
-.PHONY: build install demo test e2e lint cross fuzz soak bench generate dist image-test
+.PHONY: build install demo test e2e e2e-python lint cross fuzz soak bench generate dist image-test
 
 build:
 	@go build -ldflags '$(LDFLAGS)' -o bin/elanad ./cmd/elanad
@@ -33,12 +33,16 @@ test:
 	go -C dashboards/generate test -count=1 ./...
 
 e2e:
-	$(call with,llama.cpp ollama prometheus kubernetes chromium) go test -tags e2e -count=1 -timeout 12m -v ./test/e2e $(ARGS)
+	$(call with,llama.cpp ollama nginx prometheus kubernetes chromium) go test -tags e2e -count=1 -timeout 12m -v ./test/e2e $(ARGS)
+
+# vLLM and transformers take too long to install and to start for .ci/run.
+e2e-python:
+	$(call with,python-servers) go test -tags e2e,python -count=1 -timeout 20m -v -run 'TestVLLM|TestTransformers' ./test/e2e $(ARGS)
 
 # The linter's cache holds absolute paths. Those of another checkout, or of this one before a move, would escape the path rules in .golangci.yml.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache$(CURDIR)
 lint:
-	go vet -tags e2e,soak,bench ./...
+	go vet -tags e2e,python,soak,bench ./...
 	go -C dashboards/generate vet ./...
 	$(call with,lint) golangci-lint run; cd dashboards/generate; golangci-lint run
 

@@ -179,7 +179,13 @@ func FreeAddress(t testing.TB) string {
 // Eventually waits for a condition. Its limit is only there to end a test that has failed.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	deadline := time.Now().Add(90 * time.Second)
+	Within(t, 90*time.Second, what, holds)
+}
+
+// Within is Eventually with a limit of its own, for what is slow to start.
+func Within(t testing.TB, limit time.Duration, what string, holds func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(limit)
 	for !holds() {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
