@@ -13,8 +13,6 @@ import (
 	h "elanad/test/harness"
 )
 
-const streamBuffered = measure.Note("stream_buffered")
-
 // nginxConfig has two hops. The inner one passes each event on at once. The outer one keeps nginx's defaults, under
 // which the inner one's reply has no chunks, and so is held until a page of memory is full.
 const nginxConfig = `
@@ -112,7 +110,7 @@ func TestNginx(t *testing.T) {
 		results, timings := probeThrough(t, streaming, server)
 		var ratios []float64
 		for i, r := range results {
-			if r.TPOT == nil || r.Has(streamBuffered) {
+			if r.TPOT == nil || r.Has(measure.StreamBuffered) {
 				t.Fatalf("a stream that was not buffered has the TPOT %v and the notes %v", r.TPOT, r.Notes)
 			}
 			ratios = append(ratios, *r.TPOT/timings[i].tpot())
@@ -132,7 +130,7 @@ func TestNginx(t *testing.T) {
 			held = append(held, (*r.TTFT-own.prefillSeconds)/own.decodeSeconds)
 			naive = append(naive, (*r.TTLT-*r.TTFT)/own.decodeSeconds)
 			switch {
-			case r.TPOT == nil && r.Has(streamBuffered):
+			case r.TPOT == nil && r.Has(measure.StreamBuffered):
 				withheld++
 			case r.TPOT == nil:
 				t.Errorf("no TPOT, and the notes %v do not say why", r.Notes)

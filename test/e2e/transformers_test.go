@@ -56,7 +56,7 @@ func TestTransformers(t *testing.T) {
 		if r.Outcome != measure.Rejected {
 			t.Errorf("%+v", r)
 		}
-		h.Contains(t, r.Error, "at most 512")
+		h.Contains(t, r.Error, "at most 512", "--prompt-tokens")
 	})
 }
 

@@ -81,8 +81,14 @@ func TestVLLM(t *testing.T) {
 		}
 	})
 	t.Run("its own metrics", func(t *testing.T) {
+		var tpot []float64
 		for _, api := range vllmAPIs {
-			t.Run(api, func(t *testing.T) { againstMetrics(t, v, api) })
+			t.Run(api, func(t *testing.T) { tpot = append(tpot, againstMetrics(t, v, api)...) })
+		}
+		// Together they are steady enough to show a count of steps that is off by one.
+		t.Logf("TPOT over vLLM's own: median %.4f", median(tpot))
+		if !near(median(tpot), 0.01) {
+			t.Error("the figures disagree")
 		}
 	})
 	t.Run("the prefix cache", func(t *testing.T) { prefixCache(t, v) })
@@ -93,13 +99,14 @@ func TestVLLM(t *testing.T) {
 			if r.Outcome != measure.Rejected {
 				t.Errorf("%s: %+v", api, r)
 			}
-			h.Contains(t, r.Error, "context", "2048")
+			h.Contains(t, r.Error, "2048", "--prompt-tokens")
 		}
 	})
 }
 
-func againstMetrics(t *testing.T, v vllm, api string) {
-	var ttft, tpot, ttlt []float64
+// againstMetrics returns each request's TPOT over vLLM's own.
+func againstMetrics(t *testing.T, v vllm, api string) (tpot []float64) {
+	var ttft, ttlt []float64
 	for range 5 {
 		r, rise := v.probeOnce(t, "--prompt-tokens 1000 --output-tokens 64 --api "+api)
 		counts := [3]float64{float64(r.PromptTokens), float64(r.CachedTokens), float64(r.OutputTokens)}
@@ -127,6 +134,7 @@ func againstMetrics(t *testing.T, v vllm, api string) {
 	if median(ttft) < 1 || median(ttft) > 1.5 || median(ttlt) < 1 || median(ttlt) > 1.15 {
 		t.Errorf("TTFT is %.4f of vLLM's own, and TTLT %.4f", median(ttft), median(ttlt))
 	}
+	return tpot
 }
 
 func prefixCache(t *testing.T, v vllm) {
