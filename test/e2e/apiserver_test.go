@@ -146,6 +146,23 @@ func (i *interview) ask(what, namespace, query string, meanwhile ...func()) (las
 	}
 }
 
+// askForBookmark keeps one. They come near a watch's end if something was written meanwhile, but a busy server
+// may send several, or none.
+func (i *interview) askForBookmark(watch string, unselected apiserver.Pod) {
+	h.Eventually(i.t, "a bookmark", func() bool {
+		unselected.Name += "x"
+		attempt := &interview{t: i.t, store: i.store, address: i.address}
+		last := attempt.ask("", "shown", watch+"&timeoutSeconds=5&allowWatchBookmarks=true", func() {
+			i.store.Put(unselected)
+		})
+		if last.Type != "BOOKMARK" {
+			return false
+		}
+		i.lines = append(i.lines, last.String())
+		return true
+	})
+}
+
 // answersOf takes a server through all that the pod watcher's tests rely on.
 func answersOf(t *testing.T, store podStore, address string) []string {
 	i := &interview{t: t, store: store, address: address}
@@ -173,10 +190,8 @@ func answersOf(t *testing.T, store podStore, address string) []string {
 	store.Put(a)
 	store.Put(pod("d", "retired", "here"))
 	watch := selected + "&watch=true&resourceVersion=" + first.ResourceVersion
-	// A bookmark comes two seconds before the end, if something was written during the watch.
-	i.ask("watch", "shown", watch+"&timeoutSeconds=10&allowWatchBookmarks=true", func() {
-		store.Put(pod("f", "web", "here"))
-	})
+	i.ask("watch", "shown", watch+"&timeoutSeconds=3")
+	i.askForBookmark(watch, pod("f", "web", "here"))
 
 	before := i.ask("list", "shown", selected).Metadata.ResourceVersion
 	store.Delete(a)
