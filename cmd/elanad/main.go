@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"encoding"
 	"errors"
 	"fmt"
 	"os"
@@ -26,6 +27,7 @@ type commands struct {
 	Sweep       sweepCommand       `cmd:"" help:"Step through load levels, to find goodput and an SLO."`
 	Report      reportCommand      `cmd:"" help:"Render a saved run as a table, Markdown, CSV or HTML."`
 	Compare     compareCommand     `cmd:"" help:"Set saved runs side by side, or gate on a regression."`
+	Merge       mergeCommand       `cmd:"" help:"Join the shards of a sweep into one run."`
 	CheckConfig checkConfigCommand `cmd:"" help:"Validate a configuration file, and say what its probes will cost."`
 	Doctor      doctorCommand      `cmd:"" help:"Say what was found of a server and this host, and what to change."`
 	Version     versionCommand     `cmd:"" help:"Print the version."`
@@ -74,6 +76,7 @@ func run(args []string) int {
 	if err != nil {
 		err = usageError{err}
 	} else {
+		warnOf(repeatedFlags(command))
 		err = command.Run()
 	}
 	switch _, wrongUsage := errors.AsType[usageError](err); {
@@ -86,4 +89,21 @@ func run(args []string) int {
 		fmt.Fprintln(os.Stderr, "elanad:", err)
 	}
 	return exitFailed
+}
+
+// repeatedFlags has a warning for each flag that takes one value and was given several.
+func repeatedFlags(command *kong.Context) (warnings []string) {
+	given := map[*kong.Flag]int{}
+	for _, step := range command.Path {
+		flag := step.Flag
+		if flag == nil || flag.IsBool() {
+			continue
+		}
+		_, parsesItself := flag.Target.Addr().Interface().(encoding.TextUnmarshaler)
+		given[flag]++
+		if given[flag] == 2 && (parsesItself || !flag.IsCumulative()) {
+			warnings = append(warnings, fmt.Sprintf("--%s takes one value, so only the last one counts", flag.Name))
+		}
+	}
+	return warnings
 }
