@@ -103,7 +103,7 @@ func probeThrough(t *testing.T, gateway string, server llama) ([]measure.Result,
 }
 
 func TestNginx(t *testing.T) {
-	server := startLlama(t)
+	server := runLlama(t)
 	streaming, buffering := startNginx(t, server.url)
 
 	t.Run("not buffering", func(t *testing.T) {

@@ -34,7 +34,10 @@ type llama struct {
 	url string
 }
 
-func startLlama(t *testing.T) llama {
+// startLlama is for tests that need only the URL.
+func startLlama(t *testing.T) string { return runLlama(t).url }
+
+func runLlama(t *testing.T) llama {
 	address := h.FreeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
 	cmd := exec.Command("llama-server", "-m", tinyModel(t), "--alias", "tiny", "--host", host, "--port", port,
@@ -95,7 +98,7 @@ func wantWorkload(t *testing.T, server, api string, load measure.Load, slack flo
 }
 
 func TestLlamaCpp(t *testing.T) {
-	server := startLlama(t).url
+	server := startLlama(t)
 	t.Run("every protocol", func(t *testing.T) {
 		for _, api := range []string{"openai-chat", "openai-completions", "openai-responses", "anthropic"} {
 			wantWorkload(t, server, api, measure.Idle, 0.01)
