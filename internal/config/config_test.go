@@ -53,8 +53,10 @@ func TestFormatOneOpensWhole(t *testing.T) {
 
 func TestTheFixtureAndTheDocsAndTheChartHaveEveryKey(t *testing.T) {
 	keys, _ := fieldsOf(reflect.TypeFor[Spec]())
+	fixtures := harness.Read(t, "internal/config/testdata/v1.yml") +
+		harness.Read(t, "internal/config/testdata/v1-fleet.yml")
 	for key := range keys {
-		harness.Contains(t, harness.Read(t, "internal/config/testdata/v1.yml"), " "+key+":")
+		harness.Contains(t, fixtures, " "+key+":")
 		harness.Contains(t, harness.Read(t, "docs/configuration.md"), "`"+key+"`")
 		harness.Contains(t, harness.Read(t, "deploy/helm/elanad/values.schema.json"), `"`+key+`"`)
 	}

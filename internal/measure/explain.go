@@ -34,6 +34,8 @@ var absenceTexts = map[Absence]string{
 	SensorTooCoarse:  "the sensor is too coarse for so short a phase; ask for more tokens",
 	BufferedStream:   "a buffered stream does not show when the prefill ended",
 	ImplausiblePower: "the readings give a power that cannot be true",
+	NoPowerReading:   "the GPU gives no power reading, as is usual on a vGPU",
+	NotSettled:       "the GPU was not seen to settle at its idle power in the time that there was",
 }
 
 // Absences lists every reason.
@@ -49,6 +51,9 @@ func (r *Result) Remarks() (remarks []string) {
 	}
 	if r.EnergyAbsent != "" {
 		remarks = append(remarks, "joules withheld: "+r.EnergyAbsent.Explain())
+	}
+	if r.TailAbsent != "" {
+		remarks = append(remarks, "J/tail withheld: "+r.TailAbsent.Explain())
 	}
 	return remarks
 }

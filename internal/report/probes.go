@@ -69,12 +69,20 @@ func (t *ProbeTable) Add(r *measure.Record) error {
 	if r.Cause != "" && err == nil {
 		_, err = fmt.Fprintf(t.Out, "  slow (%s): %s\n", r.Cause, r.Diagnosis)
 	}
-	for _, remark := range slices.Concat([]string{r.Error}, r.Remarks()) {
+	for _, remark := range slices.Concat([]string{r.Error, tailLine(r)}, r.Remarks()) {
 		if remark != "" && err == nil {
 			_, err = fmt.Fprintln(t.Out, "  "+remark)
 		}
 	}
 	return err
+}
+
+// tailLine stands under the row, since one more column would not fit.
+func tailLine(r *measure.Record) string {
+	if r.TailJoules == nil || r.IdleWatts == nil {
+		return ""
+	}
+	return fmt.Sprintf("J/tail: %v more, until the GPU was back at %v", *r.TailJoules, *r.IdleWatts)
 }
 
 // Close prints the median of each figure, if several probes succeeded.
