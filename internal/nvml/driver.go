@@ -28,6 +28,8 @@ var essential = []string{
 type Driver struct {
 	lib     gonvml.Interface
 	symbols sync.Map // name -> whether the library has it
+	// running says that lib is initialised.
+	running bool
 }
 
 // Devices implements power.Driver.
@@ -42,34 +44,41 @@ func (d *Driver) Devices() ([]power.Device, error) {
 	if count == 0 {
 		return nil, errors.New("the driver shows no GPU")
 	}
+	shared := &session{driver: d, cards: count}
 	devices := make([]power.Device, count)
 	for i := range devices {
-		devices[i] = &device{driver: d, index: i}
+		devices[i] = &card{device: &device{driver: d, index: i}, session: shared}
 	}
 	return devices, nil
 }
 
 func (d *Driver) load() error {
 	if d.lib != nil {
-		return nil
+		return d.start()
 	}
 	// go-nvml's Init calls into the library at once, and hides why it would not load; so look first.
 	inspected := dl.New(library, dl.RTLD_LAZY)
 	if err := inspected.Open(); err != nil {
 		return err
 	}
-	defer func() { _ = inspected.Close() }()
 	for _, name := range essential {
 		if inspected.Lookup(name) != nil {
+			_ = inspected.Close()
 			return fmt.Errorf("%s lacks %s", library, name)
 		}
 	}
-	lib := gonvml.New()
-	if code := lib.Init(); code != gonvml.SUCCESS {
-		return describe(code)
+	// inspected stays open: a function, once called, is bound to this copy of the library for good.
+	d.lib = gonvml.New()
+	return d.start()
+}
+
+func (d *Driver) start() error {
+	if d.running {
+		return nil
 	}
-	d.lib = lib
-	return nil
+	code := d.lib.Init()
+	d.running = code == gonvml.SUCCESS
+	return describe(code)
 }
 
 // has must be asked before every call that is not essential: a call to a missing symbol ends the process.
@@ -83,7 +92,12 @@ func (d *Driver) has(name string) bool {
 }
 
 // Close implements power.Driver.
-func (d *Driver) Close() { _ = d.lib.Shutdown() }
+func (d *Driver) Close() {
+	if d.running {
+		_ = d.lib.Shutdown()
+	}
+	d.running = false
+}
 
 // describe words a return code without the library, which may not be loaded.
 func describe(code gonvml.Return) error {
@@ -99,7 +113,7 @@ func describe(code gonvml.Return) error {
 	case gonvml.ERROR_GPU_IS_LOST, gonvml.ERROR_RESET_REQUIRED:
 		return errors.New("the GPU is lost or needs a reset")
 	case gonvml.ERROR_LIB_RM_VERSION_MISMATCH:
-		return errors.New("the library and the kernel module differ in version; reload the module")
+		return errors.New("the library and the kernel module differ in version; reload the module, or restart elanad")
 	case gonvml.ERROR_UNKNOWN, gonvml.ERROR_OPERATING_SYSTEM:
 		return fmt.Errorf("NVML error %d; a container that has lost access to its devices needs a restart", int(code))
 	default:
