@@ -1,56 +1,102 @@
 # Recording rules and alerts for elanad. They need no editing: thresholds and objectives come from its metrics.
 # Needs Prometheus 2.42 or later, and eight days of retention for drift. docs/alerts.md explains each alert.
+# Every sum keeps cluster, namespace and target_namespace, or a healthy staging would hide a dead production.
 groups:
   - name: elanad-slo
     rules:
       - record: probe:elana_slo_budget:ratio
-        expr: 1 - max by (probe, model, slo) (elana_slo_objective_ratio)
+        expr: 1 - max by (cluster, namespace, target_namespace, probe, model, slo) (elana_slo_objective_ratio)
       - record: probe:elana_slo_violations:increase2m
-        expr: sum by (probe, model, slo) (increase(elana_slo_violations_total[2m]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_violations_total[2m]))
       - record: probe:elana_slo_violations:ratio2m
-        expr: probe:elana_slo_violations:increase2m / (sum by (probe, model, slo) (increase(elana_slo_probes_total[2m])) > 0)
+        expr: |
+          probe:elana_slo_violations:increase2m
+          / (sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_probes_total[2m])) > 0)
       - record: probe:elana_slo_violations:increase5m
-        expr: sum by (probe, model, slo) (increase(elana_slo_violations_total[5m]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_violations_total[5m]))
       - record: probe:elana_slo_violations:ratio5m
-        expr: probe:elana_slo_violations:increase5m / (sum by (probe, model, slo) (increase(elana_slo_probes_total[5m])) > 0)
+        expr: |
+          probe:elana_slo_violations:increase5m
+          / (sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_probes_total[5m])) > 0)
       - record: probe:elana_slo_violations:increase10m
-        expr: sum by (probe, model, slo) (increase(elana_slo_violations_total[10m]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_violations_total[10m]))
       - record: probe:elana_slo_violations:ratio10m
-        expr: probe:elana_slo_violations:increase10m / (sum by (probe, model, slo) (increase(elana_slo_probes_total[10m])) > 0)
+        expr: |
+          probe:elana_slo_violations:increase10m
+          / (sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_probes_total[10m])) > 0)
       - record: probe:elana_slo_violations:increase30m
-        expr: sum by (probe, model, slo) (increase(elana_slo_violations_total[30m]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_violations_total[30m]))
       - record: probe:elana_slo_violations:ratio30m
-        expr: probe:elana_slo_violations:increase30m / (sum by (probe, model, slo) (increase(elana_slo_probes_total[30m])) > 0)
+        expr: |
+          probe:elana_slo_violations:increase30m
+          / (sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_probes_total[30m])) > 0)
       - record: probe:elana_slo_violations:increase1h
-        expr: sum by (probe, model, slo) (increase(elana_slo_violations_total[1h]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_violations_total[1h]))
       - record: probe:elana_slo_violations:ratio1h
-        expr: probe:elana_slo_violations:increase1h / (sum by (probe, model, slo) (increase(elana_slo_probes_total[1h])) > 0)
+        expr: |
+          probe:elana_slo_violations:increase1h
+          / (sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_probes_total[1h])) > 0)
       - record: probe:elana_slo_violations:increase2h
-        expr: sum by (probe, model, slo) (increase(elana_slo_violations_total[2h]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_violations_total[2h]))
       - record: probe:elana_slo_violations:ratio2h
-        expr: probe:elana_slo_violations:increase2h / (sum by (probe, model, slo) (increase(elana_slo_probes_total[2h])) > 0)
+        expr: |
+          probe:elana_slo_violations:increase2h
+          / (sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_probes_total[2h])) > 0)
       - record: probe:elana_slo_violations:increase6h
-        expr: sum by (probe, model, slo) (increase(elana_slo_violations_total[6h]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_violations_total[6h]))
       - record: probe:elana_slo_violations:ratio6h
-        expr: probe:elana_slo_violations:increase6h / (sum by (probe, model, slo) (increase(elana_slo_probes_total[6h])) > 0)
+        expr: |
+          probe:elana_slo_violations:increase6h
+          / (sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_probes_total[6h])) > 0)
       - record: probe:elana_slo_violations:increase1d
-        expr: sum by (probe, model, slo) (increase(elana_slo_violations_total[1d]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_violations_total[1d]))
       - record: probe:elana_slo_violations:ratio1d
-        expr: probe:elana_slo_violations:increase1d / (sum by (probe, model, slo) (increase(elana_slo_probes_total[1d])) > 0)
+        expr: |
+          probe:elana_slo_violations:increase1d
+          / (sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_probes_total[1d])) > 0)
       - record: probe:elana_slo_violations:increase3d
-        expr: sum by (probe, model, slo) (increase(elana_slo_violations_total[3d]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_violations_total[3d]))
       - record: probe:elana_slo_violations:ratio3d
-        expr: probe:elana_slo_violations:increase3d / (sum by (probe, model, slo) (increase(elana_slo_probes_total[3d])) > 0)
+        expr: |
+          probe:elana_slo_violations:increase3d
+          / (sum by (cluster, namespace, target_namespace, probe, model, slo)
+            (increase(elana_slo_probes_total[3d])) > 0)
 
       # Each tier wants a long window, a short one that shows it still goes on, and a least count:
       # a probe sends so few requests that a share alone would page on a new series.
-      - alert: ElanaSLOBurn
+      - record: probe:elana_slo_burning:ratio
         expr: |
           (
             probe:elana_slo_violations:ratio10m > 0.5
             and probe:elana_slo_violations:ratio2m > 0.5
             and probe:elana_slo_violations:increase10m >= 8
-            unless on (probe, model) elana_slo_fast_page_enabled == 0
+            unless on (cluster, namespace, target_namespace, probe, model) elana_slo_fast_page_enabled == 0
           ) or (
             probe:elana_slo_violations:ratio1h > 14.4 * probe:elana_slo_budget:ratio
             and probe:elana_slo_violations:ratio5m > 14.4 * probe:elana_slo_budget:ratio
@@ -60,15 +106,8 @@ groups:
             and probe:elana_slo_violations:ratio30m > 6 * probe:elana_slo_budget:ratio
             and probe:elana_slo_violations:increase6h >= 30
           )
-        keep_firing_for: 15m
-        labels:
-          severity: critical
-        annotations:
-          summary: >-
-            {{ $labels.probe }}: {{ $value | humanizePercentage }} of recent probes violate the {{ $labels.slo }} SLO.
-          runbook: docs/alerts.md#elanasloburn
-
-      - alert: ElanaSLOSlowBurn
+        labels: {severity: critical}
+      - record: probe:elana_slo_burning:ratio
         expr: |
           (
             probe:elana_slo_violations:ratio1d > 3 * probe:elana_slo_budget:ratio
@@ -79,82 +118,274 @@ groups:
             and probe:elana_slo_violations:ratio6h > 1.5 * probe:elana_slo_budget:ratio
             and probe:elana_slo_violations:increase3d >= 100
           )
+        labels: {severity: warning}
+
+      # One incident burns several SLOs. From here on, the rules make one alert of them.
+      # A page is explained by the last ten minutes, and a ticket by the last six hours.
+      - record: probe:elana_slo_violations:recent
+        expr: probe:elana_slo_violations:ratio10m > 0
+        labels: {severity: critical}
+      - record: probe:elana_slo_violations:recent
+        expr: probe:elana_slo_violations:ratio6h > 0
+        labels: {severity: warning}
+      # Failures by result, and slow probes by cause. Where no threshold is set, a slow probe violates nothing.
+      - record: probe:elana_slo_reasons:recent
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, result, cause) (
+            increase(elana_probes_total{result!~"ok|auth"}[10m])
+            or increase(elana_slow_probes_total[10m])
+              and on (cluster, namespace, target_namespace, probe, model) probe:elana_slo_budget:ratio{slo!="all"}
+          ) > 0
+        labels: {severity: critical}
+      - record: probe:elana_slo_reasons:recent
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, result, cause) (
+            increase(elana_probes_total{result!~"ok|auth"}[6h])
+            or increase(elana_slow_probes_total[6h])
+              and on (cluster, namespace, target_namespace, probe, model) probe:elana_slo_budget:ratio{slo!="all"}
+          ) > 0
+        labels: {severity: warning}
+
+      # The SLOs that account for half of the violations. A failure violates them all, so in an outage none leads.
+      - record: probe:elana_slo_leading:ratio
+        expr: |
+          probe:elana_slo_violations:recent
+            >= ignoring (slo) group_left max without (slo) (probe:elana_slo_violations:recent) / 2
+          unless ignoring (slo)
+            sum without (result) (probe:elana_slo_reasons:recent{result!=""})
+            > sum without (result, cause) (probe:elana_slo_reasons:recent) / 2
+
+      # Replicas that never answered have no model, and so are summed apart from their healthy peers.
+      # These are the probes where they are too few to page for.
+      - record: probe:elana_slo_holding:info
+        expr: |
+          group by (cluster, namespace, target_namespace, probe) (probe:elana_slo_budget:ratio{model!=""})
+          and sum by (cluster, namespace, target_namespace, probe)
+              (increase(elana_slo_violations_total{slo="all"}[10m]))
+            / sum by (cluster, namespace, target_namespace, probe)
+              (increase(elana_slo_probes_total{slo="all"}[10m]))
+            < max by (cluster, namespace, target_namespace, probe) (clamp_max(14.4 * probe:elana_slo_budget:ratio, 0.5))
+
+      # The one SLO to name. TTLT comes last, since it follows from the other two.
+      - record: probe:elana_slo_missed:ratio
+        expr: |
+          (
+            probe:elana_slo_leading:ratio{slo="ttft"}
+            or ignoring (slo) probe:elana_slo_leading:ratio{slo="tpot"}
+            or ignoring (slo) probe:elana_slo_leading:ratio{slo="ttlt"}
+            or ignoring (slo) probe:elana_slo_burning:ratio{slo="all"}
+            or ignoring (slo) topk without (slo) (1, probe:elana_slo_burning:ratio)
+          )
+          and ignoring (slo) probe:elana_slo_burning:ratio
+          unless ignoring (slo, severity) probe:elana_slo_holding:info
+
+      # New labels would be a new alert, so one that is firing keeps its own until the incident ends.
+      # That holds across a restart of elanad too, after which a dead server's model is unknown.
+      - record: probe:elana_slo_firing:info
+        expr: group by (cluster, namespace, target_namespace, probe, model, slo) (ALERTS{alertname="ElanaSLOBurn"})
+        labels: {severity: critical}
+      - record: probe:elana_slo_firing:info
+        expr: group by (cluster, namespace, target_namespace, probe, model, slo) (ALERTS{alertname="ElanaSLOSlowBurn"})
+        labels: {severity: warning}
+      - record: probe:elana_slo_incident:ratio
+        expr: |
+          probe:elana_slo_firing:info * ignoring (slo) group_left probe:elana_slo_missed:ratio
+          or probe:elana_slo_firing:info * ignoring (slo, model) group_left probe:elana_slo_missed:ratio{model=""}
+          or probe:elana_slo_firing:info{model=""}
+            * ignoring (slo) group_left max without (slo, model) (probe:elana_slo_missed:ratio)
+          or ignoring (slo) (
+            probe:elana_slo_missed:ratio{model!=""}
+            unless ignoring (slo, model) probe:elana_slo_firing:info{model=""}
+          )
+          or ignoring (slo, model) probe:elana_slo_missed:ratio{model=""}
+
+      # The cause is in the text and is no label, since it may change while the incident lasts.
+      - alert: ElanaSLOBurn
+        expr: probe:elana_slo_incident:ratio{severity="critical"}
+        keep_firing_for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: &incident >-
+            {{- $probe := printf "cluster=%q, namespace=%q, target_namespace=%q, probe=%q, severity=%q"
+            $labels.cluster $labels.namespace $labels.target_namespace $labels.probe $labels.severity }}
+            {{- $model := $labels.model }}
+            {{- $slo := $labels.slo }}
+            {{- $own := printf "probe:elana_slo_missed:ratio{%s, model=%q}" $probe $model }}
+            {{- with printf "%s or on () probe:elana_slo_missed:ratio{%s}" $own $probe | query }}
+            {{- $model = first . | label "model" }}
+            {{- $slo = first . | label "slo" }}
+            {{- end }}
+            {{- $labels.probe }}{{ with or $labels.target_namespace $labels.namespace }} in {{ . }}{{ end }}:
+            {{ $value | humanizePercentage }} of recent probes missed
+            {{ if eq $slo "all" }}their{{ else }}the {{ toUpper $slo }}{{ end }} SLO.
+            {{- range printf "topk(1, probe:elana_slo_reasons:recent{%s, model=%q})" $probe $model | query }}
+            {{- $cause := .Labels.cause }}
+            {{- if $cause }} The commonest cause is {{ $cause }}:
+            {{- else }} Most often they failed, with the result {{ .Labels.result }}.
+            {{- end }}
+            {{- if eq $cause "queue" }} requests waited in the server's queue.
+            {{- else if eq $cause "prefill" }} the server took longer to process the prompt.
+            {{- else if eq $cause "network" }} the time went to a gateway, the network or the server's front end.
+            {{- else if eq $cause "model_load" }} the server had to load the model first.
+            {{- else if eq $cause "contention" }} every token was slower, with many more requests running than usual.
+            {{- else if eq $cause "throttle" }} every token was slower, and a GPU was throttled.
+            {{- else if eq $cause "decode" }} every token was slower, with no extra load or throttling in sight.
+            {{- else if eq $cause "preemption" }} the reply paused while the server preempted requests.
+            {{- else if eq $cause "stall" }} the reply paused once, with no preemption in sight.
+            {{- else if eq $cause "buffering" }} something on the way held tokens back and released them in bursts.
+            {{- else if $cause }} the evidence does not decide.
+            {{- end }}
+            {{- end }}
+          description: >-
+            Open the latency dashboard, which tells failures from slowness.
+            The status page has the server's own error text.
+          runbook: &SLOBurn "{{ $externalURL }}/alerts?search=ElanaSLOBurn"
+          runbook_url: *SLOBurn
+
+      - alert: ElanaSLOSlowBurn
+        expr: probe:elana_slo_incident:ratio{severity="warning"}
         keep_firing_for: 15m
         labels:
           severity: warning
         annotations:
-          summary: >-
-            {{ $labels.probe }}: {{ $value | humanizePercentage }} of probes over a day or more violate the {{ $labels.slo }} SLO.
-          runbook: docs/alerts.md#elanasloslowburn
+          summary: *incident
+          description: >-
+            See whether the violations gather at the daily peak, which calls for capacity, or are spread over the day.
+          runbook: &SLOSlowBurn "{{ $externalURL }}/alerts?search=ElanaSLOSlowBurn"
+          runbook_url: *SLOSlowBurn
 
+      # A replica with no model has every other one of its probe for a peer.
       - alert: ElanaReplicaBad
         expr: |
           increase(elana_slo_violations_total{slo="all"}[1h]) / increase(elana_slo_probes_total{slo="all"}[1h])
             > clamp_max(14.4 * (1 - elana_slo_objective_ratio), 0.5)
           and increase(elana_slo_violations_total[1h]) >= 12
           and increase(elana_slo_violations_total[10m]) > 0
-          and on (probe, model) count by (probe, model) (elana_probe_interval_seconds) > 1
-          unless on (probe, model) ALERTS{alertname="ElanaSLOBurn", slo="all"}
+          and ignoring (slo) (
+            elana_probe_interval_seconds{model!=""}
+              and on (cluster, namespace, target_namespace, probe, model)
+                count by (cluster, namespace, target_namespace, probe, model) (elana_probe_interval_seconds) > 1
+              unless on (cluster, namespace, target_namespace, probe, model) ALERTS{alertname="ElanaSLOBurn"}
+              unless on (cluster, namespace, target_namespace, probe) ALERTS{alertname="ElanaSLOBurn", model=""}
+            or elana_probe_interval_seconds{model=""}
+              and on (cluster, namespace, target_namespace, probe)
+                count by (cluster, namespace, target_namespace, probe) (elana_probe_interval_seconds) > 1
+              unless on (cluster, namespace, target_namespace, probe) ALERTS{alertname="ElanaSLOBurn"}
+          )
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: >-
             {{ $labels.probe }}: {{ $value | humanizePercentage }} of probes of the replica
-            {{ or $labels.target_pod $labels.pod $labels.instance }} violate the SLO.
-          runbook: docs/alerts.md#elanareplicabad
+            {{ or $labels.target_pod $labels.replica $labels.pod $labels.instance }} missed their SLO.
+          description: >-
+            Compare the replica with its peers on the drift dashboard. Replace the pod, or drain its node.
+          runbook: &ReplicaBad "{{ $externalURL }}/alerts?search=ElanaReplicaBad"
+          runbook_url: *ReplicaBad
+
+      # A replaced pod is a new target, whose counter has seen no change. Its version still shows in the info.
+      - alert: ElanaTargetChanged
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, what)
+            (increase(elana_target_changes_total[1h])) > 0
+          or label_replace(
+            group by (cluster, namespace, target_namespace, probe, model) (
+              elana_probe_info{server_version!=""}
+              unless on (cluster, namespace, target_namespace, probe, model, server_version)
+                last_over_time(elana_probe_info[1d] offset 1h)
+              and on (cluster, namespace, target_namespace, probe, model)
+                last_over_time(elana_probe_info{server_version!=""}[1d] offset 1h)
+            ), "what", "version", "", "")
+        labels:
+          severity: info
+        annotations:
+          summary: >-
+            {{ $labels.probe }}: the server's {{ $labels.what }} has changed in the last hour.
+          description: >-
+            If nobody meant this change, find who made it. Watch the drift dashboard for what it did to speed.
+          runbook: &TargetChanged "{{ $externalURL }}/alerts?search=ElanaTargetChanged"
+          runbook_url: *TargetChanged
 
   # The baseline counts each five-minute increase once a minute, so this interval must stay as it is.
   - name: elanad-drift
     interval: 1m
     rules:
       - record: probe:elana_drift_samples:increase5m
-        expr: sum by (probe, model, gpu_model, signal) (increase(elana_drift_samples_total{load="idle"}[5m]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, gpu_model, signal)
+            (increase(elana_drift_samples_total{load="idle"}[5m]))
         labels: {basis: idle}
       - record: probe:elana_drift_log:increase5m
-        expr: sum by (probe, model, gpu_model, signal) (increase(elana_drift_log_total{load="idle"}[5m]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, gpu_model, signal)
+            (increase(elana_drift_log_total{load="idle"}[5m]))
         labels: {basis: idle}
       - record: probe:elana_drift_log_squared:increase5m
-        expr: sum by (probe, model, gpu_model, signal) (increase(elana_drift_log_squared_total{load="idle"}[5m]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, gpu_model, signal)
+            (increase(elana_drift_log_squared_total{load="idle"}[5m]))
         labels: {basis: idle}
       - record: probe:elana_drift_samples:increase5m
-        expr: sum by (probe, model, gpu_model, signal) (increase(elana_drift_samples_total[5m]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, gpu_model, signal)
+            (increase(elana_drift_samples_total[5m]))
         labels: {basis: all}
       - record: probe:elana_drift_log:increase5m
-        expr: sum by (probe, model, gpu_model, signal) (increase(elana_drift_log_total[5m]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, gpu_model, signal)
+            (increase(elana_drift_log_total[5m]))
         labels: {basis: all}
       - record: probe:elana_drift_log_squared:increase5m
-        expr: sum by (probe, model, gpu_model, signal) (increase(elana_drift_log_squared_total[5m]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, gpu_model, signal)
+            (increase(elana_drift_log_squared_total[5m]))
         labels: {basis: all}
 
       # The week that ended a day ago. It arms at about 1,000 probes.
       - record: probe:elana_drift_baseline:samples
         expr: sum_over_time(probe:elana_drift_samples:increase5m[7d] offset 1d) / 5
       - record: probe:elana_drift_baseline:mean
-        expr: sum_over_time(probe:elana_drift_log:increase5m[7d] offset 1d) / 5 / (probe:elana_drift_baseline:samples > 1000)
+        expr: |
+          sum_over_time(probe:elana_drift_log:increase5m[7d] offset 1d) / 5
+          / (probe:elana_drift_baseline:samples > 1000)
       - record: probe:elana_drift_baseline:stddev
         expr: |
           sqrt(clamp_min(
-            sum_over_time(probe:elana_drift_log_squared:increase5m[7d] offset 1d) / 5 / probe:elana_drift_baseline:samples
+            sum_over_time(probe:elana_drift_log_squared:increase5m[7d] offset 1d) / 5
+            / probe:elana_drift_baseline:samples
             - probe:elana_drift_baseline:mean ^ 2, 0))
 
       - record: probe:elana_drift_window:samples
-        expr: sum by (probe, model, gpu_model, signal) (increase(elana_drift_samples_total{load="idle"}[1h]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, gpu_model, signal)
+            (increase(elana_drift_samples_total{load="idle"}[1h]))
         labels: {basis: idle, window: 1h}
       - record: probe:elana_drift_window:log
-        expr: sum by (probe, model, gpu_model, signal) (increase(elana_drift_log_total{load="idle"}[1h]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, gpu_model, signal)
+            (increase(elana_drift_log_total{load="idle"}[1h]))
         labels: {basis: idle, window: 1h}
       - record: probe:elana_drift_window:samples
-        expr: sum by (probe, model, gpu_model, signal) (increase(elana_drift_samples_total{load="idle"}[6h]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, gpu_model, signal)
+            (increase(elana_drift_samples_total{load="idle"}[6h]))
         labels: {basis: idle, window: 6h}
       - record: probe:elana_drift_window:log
-        expr: sum by (probe, model, gpu_model, signal) (increase(elana_drift_log_total{load="idle"}[6h]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, gpu_model, signal)
+            (increase(elana_drift_log_total{load="idle"}[6h]))
         labels: {basis: idle, window: 6h}
       - record: probe:elana_drift_window:samples
-        expr: sum by (probe, model, gpu_model, signal) (increase(elana_drift_samples_total[1d]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, gpu_model, signal)
+            (increase(elana_drift_samples_total[1d]))
         labels: {basis: all, window: 1d}
       - record: probe:elana_drift_window:log
-        expr: sum by (probe, model, gpu_model, signal) (increase(elana_drift_log_total[1d]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, gpu_model, signal)
+            (increase(elana_drift_log_total[1d]))
         labels: {basis: all, window: 1d}
       - record: probe:elana_drift_shift:ratio
         expr: |
@@ -171,37 +402,52 @@ groups:
 
       # Against a pinned reference there is no baseline, so the spread is the hour's own.
       - record: probe:elana_drift_samples:increase1h
-        expr: sum by (probe, model, signal) (increase(elana_drift_samples_total{load!="busy"}[1h]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, signal)
+            (increase(elana_drift_samples_total{load!="busy"}[1h]))
       - record: probe:elana_drift_log:increase1h
-        expr: sum by (probe, model, signal) (increase(elana_drift_log_total{load!="busy"}[1h]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, signal)
+            (increase(elana_drift_log_total{load!="busy"}[1h]))
       - record: probe:elana_drift_log_squared:increase1h
-        expr: sum by (probe, model, signal) (increase(elana_drift_log_squared_total{load!="busy"}[1h]))
+        expr: |
+          sum by (cluster, namespace, target_namespace, probe, model, signal)
+            (increase(elana_drift_log_squared_total{load!="busy"}[1h]))
       - record: probe:elana_drift_reference_shift:ratio
         expr: |
           exp(probe:elana_drift_log:increase1h / (probe:elana_drift_samples:increase1h >= 20)
-            - max by (probe, model, signal) (elana_drift_reference_log)) - 1
+            - max by (cluster, namespace, target_namespace, probe, model, signal) (elana_drift_reference_log)) - 1
 
       - alert: ElanaDrift
-        expr: max without (basis, window) (probe:elana_drift_shift:ratio{basis="idle"} > probe:elana_drift_threshold:ratio)
+        expr: |
+          max without (basis, window) (probe:elana_drift_shift:ratio{basis="idle"} > probe:elana_drift_threshold:ratio)
         for: 10m
         labels:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.probe }}: {{ $labels.signal }} on the idle server is {{ $value | humanizePercentage }} above last week's.
-          runbook: docs/alerts.md#elanadrift
+            {{ $labels.probe }}: {{ $labels.signal }} on the idle server is
+            {{ $value | humanizePercentage }} above last week's.
+          description: >-
+            Find when the shift began on the drift dashboard, and what changed then.
+          runbook: &Drift "{{ $externalURL }}/alerts?search=ElanaDrift"
+          runbook_url: *Drift
 
       - alert: ElanaDriftCoarse
         expr: |
           max without (basis, window) (probe:elana_drift_shift:ratio{basis="all"} > probe:elana_drift_threshold:ratio)
-          unless on (probe, model, gpu_model, signal) probe:elana_drift_shift:ratio{basis="idle"}
+          unless ignoring (basis, window) probe:elana_drift_shift:ratio{basis="idle"}
         for: 1h
         labels:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.probe }}: {{ $labels.signal }} over the last day, at any load, is {{ $value | humanizePercentage }} above last week's.
-          runbook: docs/alerts.md#elanadriftcoarse
+            {{ $labels.probe }}: {{ $labels.signal }} over the last day, at any load, is
+            {{ $value | humanizePercentage }} above last week's.
+          description: >-
+            Check whether traffic grew before blaming the server.
+          runbook: &DriftCoarse "{{ $externalURL }}/alerts?search=ElanaDriftCoarse"
+          runbook_url: *DriftCoarse
 
       - alert: ElanaDriftFromReference
         expr: |
@@ -215,20 +461,34 @@ groups:
         annotations:
           summary: >-
             {{ $labels.probe }}: {{ $labels.signal }} is {{ $value | humanizePercentage }} above its pinned reference.
-          runbook: docs/alerts.md#elanadriftfromreference
+          description: >-
+            Find what changed on the drift dashboard. If the change is accepted, pin the new figure.
+          runbook: &DriftFromReference "{{ $externalURL }}/alerts?search=ElanaDriftFromReference"
+          runbook_url: *DriftFromReference
 
   - name: elanad-health
     rules:
+      # One that cannot be scraped; or else a namespace that has lost all it had; or else none at all.
       - alert: ElanaAbsent
-        expr: absent(elana_build_info) or (up == 0 and on (job, instance) max_over_time(elana_build_info[1d]))
+        expr: |
+          up == 0 and on (cluster, namespace, job, instance) last_over_time(elana_build_info[1d])
+          or on (cluster, namespace) (
+            group by (cluster, namespace) (last_over_time(elana_build_info[1d]))
+            unless on (cluster, namespace) elana_build_info
+          )
+          or absent_over_time(elana_build_info[1d])
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: >-
-            {{ if $labels.instance }}The elanad at {{ $labels.instance }} has not been{{ else }}No elanad has been{{ end }}
+            {{ if $labels.instance }}The elanad at {{ $labels.instance }} has not been
+            {{- else }}No elanad{{ with $labels.namespace }} in {{ . }}{{ end }} has been{{ end }}
             scraped for 5 minutes, so its alerts cannot fire.
-          runbook: docs/alerts.md#elanaabsent
+          description: >-
+            Check the process or pod, and the target's error in Prometheus.
+          runbook: &Absent "{{ $externalURL }}/alerts?search=ElanaAbsent"
+          runbook_url: *Absent
 
       - alert: ElanaStalled
         expr: time() - elana_probe_last_tick_timestamp_seconds > 5 * elana_probe_interval_seconds + 120
@@ -238,40 +498,58 @@ groups:
         annotations:
           summary: >-
             {{ $labels.probe }}: no tick has ended for {{ $value | humanizeDuration }}.
-          runbook: docs/alerts.md#elanastalled
+          description: >-
+            Check that the key file is not on a hung mount, and that the host's clock is right.
+          runbook: &Stalled "{{ $externalURL }}/alerts?search=ElanaStalled"
+          runbook_url: *Stalled
 
+      # These three want a series that still exists, or one incident would alert again under a new pod or model.
       - alert: ElanaPaused
         expr: |
           sum without (note) (increase(elana_probe_notes_total{note="prober_paused"}[30m]) >= 3)
             / sum without (result) (increase(elana_probes_total[30m])) > 0.1
+          and ignoring (result) elana_probes_total
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.probe }}: the host paused elanad in {{ $value | humanizePercentage }} of probes, which were left out.
-          runbook: docs/alerts.md#elanapaused
+            {{ $labels.probe }}: the host paused elanad in {{ $value | humanizePercentage }} of probes,
+            which were left out.
+          description: >-
+            Remove elanad's CPU limit, or move it to a less loaded host.
+          runbook: &Paused "{{ $externalURL }}/alerts?search=ElanaPaused"
+          runbook_url: *Paused
 
       - alert: ElanaKeyRefused
         expr: |
           sum without (result) (increase(elana_probes_total{result="auth"}[30m])) >= 3
+          and ignoring (result) elana_probes_total
           unless sum without (result) (increase(elana_probes_total{result="ok"}[5m])) > 0
         labels:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.probe }}: its credentials failed {{ $value | printf "%.0f" }} times in 30 minutes, so the SLO is not being measured.
-          runbook: docs/alerts.md#elanakeyrefused
+            {{ $labels.probe }}: its credentials failed {{ $value | printf "%.0f" }} times in 30 minutes,
+            so the SLO is not being measured.
+          description: >-
+            Read the error on the status page. A new key in the file takes effect at the next probe.
+          runbook: &KeyRefused "{{ $externalURL }}/alerts?search=ElanaKeyRefused"
+          runbook_url: *KeyRefused
 
       - alert: ElanaBackingOff
-        expr: increase(elana_probes_skipped_total{reason="retry_after"}[15m]) >= 3
+        expr: increase(elana_probes_skipped_total{reason="retry_after"}[15m]) >= 3 and elana_probes_skipped_total
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.probe }}: {{ $value | printf "%.0f" }} ticks in 15 minutes were skipped because the server asked for a pause.
-          runbook: docs/alerts.md#elanabackingoff
+            {{ $labels.probe }}: {{ $value | printf "%.0f" }} ticks in 15 minutes were skipped
+            because the server asked for a pause.
+          description: >-
+            Raise the quota or the probe's interval.
+          runbook: &BackingOff "{{ $externalURL }}/alerts?search=ElanaBackingOff"
+          runbook_url: *BackingOff
 
       - alert: ElanaReloadFailed
         expr: elana_config_last_reload_successful == 0
@@ -281,7 +559,10 @@ groups:
         annotations:
           summary: >-
             The elanad at {{ $labels.instance }} has refused its configuration for 5 minutes.
-          runbook: docs/alerts.md#elanareloadfailed
+          description: >-
+            The status page and the log give the line. Check the mend with elanad check-config.
+          runbook: &ReloadFailed "{{ $externalURL }}/alerts?search=ElanaReloadFailed"
+          runbook_url: *ReloadFailed
 
       - alert: ElanaDiscoveryStale
         expr: elana_discovery_up == 0
@@ -291,7 +572,10 @@ groups:
         annotations:
           summary: >-
             {{ $labels.probe }}: the elanad at {{ $labels.instance }} has had no current list of pods for 10 minutes.
-          runbook: docs/alerts.md#elanadiscoverystale
+          description: >-
+            Read the cause on the status page. A 403 means that the Role does not cover the namespace.
+          runbook: &DiscoveryStale "{{ $externalURL }}/alerts?search=ElanaDiscoveryStale"
+          runbook_url: *DiscoveryStale
 
       - alert: ElanaGPUUnreadable
         expr: elana_gpu_up == 0 or increase(elana_energy_absent_total{reason="gpu_unreadable"}[5m]) >= 1
@@ -300,8 +584,12 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            {{ or $labels.gpu_uuid (print "A GPU of " $labels.probe) }} on {{ $labels.instance }} has been unreadable for 10 minutes.
-          runbook: docs/alerts.md#elanagpuunreadable
+            {{ or $labels.gpu_uuid (print "A GPU of " $labels.probe) }} on {{ $labels.instance }}
+            has been unreadable for 10 minutes.
+          description: >-
+            Run elanad doctor, and look for Xid errors in dmesg. After a driver upgrade, restart elanad.
+          runbook: &GPUUnreadable "{{ $externalURL }}/alerts?search=ElanaGPUUnreadable"
+          runbook_url: *GPUUnreadable
 
       # A busy card at its power cap is working as designed.
       - alert: ElanaGPUThrottled
@@ -311,5 +599,9 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.gpu_uuid }} was throttled ({{ $labels.reason }}) for {{ $value | humanizePercentage }} of 15 minutes.
-          runbook: docs/alerts.md#elanagputhrottled
+            {{ $labels.gpu_uuid }} was throttled ({{ $labels.reason }})
+            for {{ $value | humanizePercentage }} of 15 minutes.
+          description: >-
+            Check the node's cooling and power supply.
+          runbook: &GPUThrottled "{{ $externalURL }}/alerts?search=ElanaGPUThrottled"
+          runbook_url: *GPUThrottled

@@ -27,7 +27,10 @@ tests:
         exp_alerts:
           - exp_labels: {probe: step, signal: ttft, severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanadrift
+              description: >-
+                Find when the shift began on the drift dashboard, and what changed then.
+              runbook: /alerts?search=ElanaDrift
+              runbook_url: /alerts?search=ElanaDrift
               summary: "step: ttft on the idle server is 10% above last week's."
 
   # The shift shows as 33%, since the first hour of the step has by then entered the baseline.
@@ -53,15 +56,21 @@ tests:
         exp_alerts:
           - exp_labels: {probe: hosted, signal: ttft, severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanadriftcoarse
+              description: >-
+                Check whether traffic grew before blaming the server.
+              runbook: /alerts?search=ElanaDriftCoarse
+              runbook_url: /alerts?search=ElanaDriftCoarse
               summary: "hosted: ttft over the last day, at any load, is 32.68% above last week's."
       - eval_time: 29h59m
         alertname: ElanaSLOSlowBurn
         exp_alerts:
           - exp_labels: {probe: leak, slo: all, severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanasloslowburn
-              summary: "leak: 4% of probes over a day or more violate the all SLO."
+              description: >-
+                See whether the violations gather at the daily peak, which calls for capacity, or are spread over the day.
+              runbook: /alerts?search=ElanaSLOSlowBurn
+              runbook_url: /alerts?search=ElanaSLOSlowBurn
+              summary: "leak: 4% of recent probes missed their SLO."
 
   - name: a pinned reference needs no baseline
     interval: 1m
@@ -80,5 +89,8 @@ tests:
         exp_alerts:
           - exp_labels: {probe: pinned, signal: ttft, severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanadriftfromreference
+              description: >-
+                Find what changed on the drift dashboard. If the change is accepted, pin the new figure.
+              runbook: /alerts?search=ElanaDriftFromReference
+              runbook_url: /alerts?search=ElanaDriftFromReference
               summary: "pinned: ttft is 10% above its pinned reference."

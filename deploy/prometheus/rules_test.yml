@@ -1,4 +1,5 @@
 # Tests of the alerts that take minutes or hours. Each alert fires once, and stays quiet on a near miss.
+# test/e2e/incidents_test.go has those of whole incidents.
 rule_files: [rules.yml]
 evaluation_interval: 30s
 tests:
@@ -22,8 +23,11 @@ tests:
         exp_alerts:
           - exp_labels: {probe: down, slo: ttft, severity: critical}
             exp_annotations:
-              runbook: docs/alerts.md#elanasloburn
-              summary: "down: 55% of recent probes violate the ttft SLO."
+              description: >-
+                Open the latency dashboard, which tells failures from slowness. The status page has the server's own error text.
+              runbook: /alerts?search=ElanaSLOBurn
+              runbook_url: /alerts?search=ElanaSLOBurn
+              summary: "down: 55% of recent probes missed the TTFT SLO."
 
   - name: a fifth of probes being slow pages within the hour; a tenth does not
     interval: 30s
@@ -41,8 +45,11 @@ tests:
         exp_alerts:
           - exp_labels: {probe: fifth, slo: tpot, severity: critical}
             exp_annotations:
-              runbook: docs/alerts.md#elanasloburn
-              summary: "fifth: 20% of recent probes violate the tpot SLO."
+              description: >-
+                Open the latency dashboard, which tells failures from slowness. The status page has the server's own error text.
+              runbook: /alerts?search=ElanaSLOBurn
+              runbook_url: /alerts?search=ElanaSLOBurn
+              summary: "fifth: 20% of recent probes missed the TPOT SLO."
 
   - name: a burn of 7 pages within six hours; one of 5 does not
     interval: 1m
@@ -60,8 +67,11 @@ tests:
         exp_alerts:
           - exp_labels: {probe: seven, slo: ttlt, severity: critical}
             exp_annotations:
-              runbook: docs/alerts.md#elanasloburn
-              summary: "seven: 7% of recent probes violate the ttlt SLO."
+              description: >-
+                Open the latency dashboard, which tells failures from slowness. The status page has the server's own error text.
+              runbook: /alerts?search=ElanaSLOBurn
+              runbook_url: /alerts?search=ElanaSLOBurn
+              summary: "seven: 7% of recent probes missed the TTLT SLO."
 
   - name: one bad replica of many is a ticket and no page
     interval: 1m
@@ -85,8 +95,11 @@ tests:
         exp_alerts:
           - exp_labels: {probe: fleet, slo: all, target_pod: bad, severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanareplicabad
-              summary: "fleet: 50% of probes of the replica bad violate the SLO."
+              description: >-
+                Compare the replica with its peers on the drift dashboard. Replace the pod, or drain its node.
+              runbook: /alerts?search=ElanaReplicaBad
+              runbook_url: /alerts?search=ElanaReplicaBad
+              summary: "fleet: 50% of probes of the replica bad missed their SLO."
 
   - name: one prober that is down, and then all
     interval: 1m
@@ -102,15 +115,70 @@ tests:
         exp_alerts:
           - exp_labels: {job: e, instance: a, severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanaabsent
+              description: >-
+                Check the process or pod, and the target's error in Prometheus.
+              runbook: /alerts?search=ElanaAbsent
+              runbook_url: /alerts?search=ElanaAbsent
               summary: "The elanad at a has not been scraped for 5 minutes, so its alerts cannot fire."
       - eval_time: 22m
         alertname: ElanaAbsent
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanaabsent
+              description: >-
+                Check the process or pod, and the target's error in Prometheus.
+              runbook: /alerts?search=ElanaAbsent
+              runbook_url: /alerts?search=ElanaAbsent
               summary: "No elanad has been scraped for 5 minutes, so its alerts cannot fire."
+
+  - name: a namespace that loses its probers is not hidden by another, and a rollout is no loss
+    interval: 1m
+    input_series:
+      - {series: 'elana_build_info{namespace="prod", instance="a"}', values: 1x2 stale}
+      - {series: 'elana_build_info{namespace="staging", instance="old"}', values: 1x2 stale}
+      - {series: 'elana_build_info{namespace="staging", instance="new"}', values: _x4 1x10}
+    alert_rule_test:
+      - eval_time: 9m
+        alertname: ElanaAbsent
+        exp_alerts:
+          - exp_labels: {namespace: prod, severity: warning}
+            exp_annotations:
+              description: >-
+                Check the process or pod, and the target's error in Prometheus.
+              runbook: /alerts?search=ElanaAbsent
+              runbook_url: /alerts?search=ElanaAbsent
+              summary: "No elanad in prod has been scraped for 5 minutes, so its alerts cannot fire."
+
+  - name: what answers changes, in place or with a new pod; a first version, or one seen before, is no change
+    interval: 5m
+    input_series:
+      - {series: 'elana_target_changes_total{probe="hosted", what="fingerprint"}', values: 0x12 1x2}
+      - {series: 'elana_target_changes_total{probe="hosted", what="model"}', values: 0x15}
+      - {series: 'elana_probe_info{probe="fleet", target_pod="a", server_version="1"}', values: 1x12 stale}
+      - {series: 'elana_probe_info{probe="fleet", target_pod="b", server_version="2"}', values: _x13 1x2}
+      - {series: 'elana_probe_info{probe="same", target_pod="a", server_version="1"}', values: 1x12 stale}
+      - {series: 'elana_probe_info{probe="same", target_pod="b", server_version="1"}', values: _x13 1x2}
+      - {series: 'elana_probe_info{probe="late"}', values: 1x12 stale}
+      - {series: 'elana_probe_info{probe="late", server_version="1"}', values: _x13 1x2}
+    alert_rule_test:
+      - {eval_time: 62m, alertname: ElanaTargetChanged, exp_alerts: []}
+      - eval_time: 66m
+        alertname: ElanaTargetChanged
+        exp_alerts:
+          - exp_labels: {probe: hosted, what: fingerprint, severity: info}
+            exp_annotations:
+              description: >-
+                If nobody meant this change, find who made it. Watch the drift dashboard for what it did to speed.
+              runbook: /alerts?search=ElanaTargetChanged
+              runbook_url: /alerts?search=ElanaTargetChanged
+              summary: "hosted: the server's fingerprint has changed in the last hour."
+          - exp_labels: {probe: fleet, what: version, severity: info}
+            exp_annotations:
+              description: >-
+                If nobody meant this change, find who made it. Watch the drift dashboard for what it did to speed.
+              runbook: /alerts?search=ElanaTargetChanged
+              runbook_url: /alerts?search=ElanaTargetChanged
+              summary: "fleet: the server's version has changed in the last hour."
 
   - name: the prober's health
     interval: 1m
@@ -145,58 +213,85 @@ tests:
         exp_alerts:
           - exp_labels: {probe: stuck, severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanastalled
+              description: >-
+                Check that the key file is not on a hung mount, and that the host's clock is right.
+              runbook: /alerts?search=ElanaStalled
+              runbook_url: /alerts?search=ElanaStalled
               summary: "stuck: no tick has ended for 10m 0s."
       - eval_time: 40m
         alertname: ElanaPaused
         exp_alerts:
           - exp_labels: {probe: capped, severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanapaused
+              description: >-
+                Remove elanad's CPU limit, or move it to a less loaded host.
+              runbook: /alerts?search=ElanaPaused
+              runbook_url: /alerts?search=ElanaPaused
               summary: "capped: the host paused elanad in 25% of probes, which were left out."
       - eval_time: 40m
         alertname: ElanaKeyRefused
         exp_alerts:
           - exp_labels: {probe: locked, severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanakeyrefused
+              description: >-
+                Read the error on the status page. A new key in the file takes effect at the next probe.
+              runbook: /alerts?search=ElanaKeyRefused
+              runbook_url: /alerts?search=ElanaKeyRefused
               summary: "locked: its credentials failed 60 times in 30 minutes, so the SLO is not being measured."
       - eval_time: 40m
         alertname: ElanaBackingOff
         exp_alerts:
           - exp_labels: {probe: limited, reason: retry_after, severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanabackingoff
+              description: >-
+                Raise the quota or the probe's interval.
+              runbook: /alerts?search=ElanaBackingOff
+              runbook_url: /alerts?search=ElanaBackingOff
               summary: "limited: 15 ticks in 15 minutes were skipped because the server asked for a pause."
       - eval_time: 40m
         alertname: ElanaReloadFailed
         exp_alerts:
           - exp_labels: {instance: a, severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanareloadfailed
+              description: >-
+                The status page and the log give the line. Check the mend with elanad check-config.
+              runbook: /alerts?search=ElanaReloadFailed
+              runbook_url: /alerts?search=ElanaReloadFailed
               summary: "The elanad at a has refused its configuration for 5 minutes."
       - eval_time: 40m
         alertname: ElanaDiscoveryStale
         exp_alerts:
           - exp_labels: {instance: a, probe: fleet, severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanadiscoverystale
+              description: >-
+                Read the cause on the status page. A 403 means that the Role does not cover the namespace.
+              runbook: /alerts?search=ElanaDiscoveryStale
+              runbook_url: /alerts?search=ElanaDiscoveryStale
               summary: "fleet: the elanad at a has had no current list of pods for 10 minutes."
       - eval_time: 40m
         alertname: ElanaGPUUnreadable
         exp_alerts:
           - exp_labels: {instance: a, gpu_uuid: GPU-1, severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanagpuunreadable
+              description: >-
+                Run elanad doctor, and look for Xid errors in dmesg. After a driver upgrade, restart elanad.
+              runbook: /alerts?search=ElanaGPUUnreadable
+              runbook_url: /alerts?search=ElanaGPUUnreadable
               summary: "GPU-1 on a has been unreadable for 10 minutes."
           - exp_labels: {instance: b, probe: blind, reason: gpu_unreadable, severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanagpuunreadable
+              description: >-
+                Run elanad doctor, and look for Xid errors in dmesg. After a driver upgrade, restart elanad.
+              runbook: /alerts?search=ElanaGPUUnreadable
+              runbook_url: /alerts?search=ElanaGPUUnreadable
               summary: "A GPU of blind on b has been unreadable for 10 minutes."
       - eval_time: 40m
         alertname: ElanaGPUThrottled
         exp_alerts:
           - exp_labels: {gpu_uuid: GPU-1, reason: thermal, severity: warning}
             exp_annotations:
-              runbook: docs/alerts.md#elanagputhrottled
+              description: >-
+                Check the node's cooling and power supply.
+              runbook: /alerts?search=ElanaGPUThrottled
+              runbook_url: /alerts?search=ElanaGPUThrottled
               summary: "GPU-1 was throttled (thermal) for 100% of 15 minutes."

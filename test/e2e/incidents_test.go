@@ -1,0 +1,286 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os/exec"
+	"regexp"
+	"slices"
+	"testing"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	h "elanad/test/harness"
+)
+
+// incident is what happens to the servers of one probe, and every alert that must come of it.
+type incident struct {
+	probe    string
+	replicas []replica
+	// pages is the labels of each critical alert that ever fires, and tickets those of each ElanaReplicaBad.
+	pages, tickets []string
+	// summary is the text of the one page at the end, where it is to be checked.
+	summary string
+}
+
+const (
+	inProduction = `namespace="prod", model="m"`
+	unnamed      = `namespace="prod"`
+	// watched is how a DaemonSet in a namespace of its own sees production.
+	watched = `namespace="monitoring", target_namespace="prod", model="m"`
+)
+
+func alone(b behaviour) []replica { return []replica{{labels: inProduction, answers: b}} }
+
+func fleet(size int, labels, prefix string, b behaviour) (replicas []replica) {
+	for i := range size {
+		replicas = append(replicas, replica{labels: fmt.Sprintf(`%s, target_pod="%s%d"`, labels, prefix, i), answers: b})
+	}
+	return replicas
+}
+
+// replaced is a server whose elanad gives way to another pod, which sees it under the given labels.
+func replaced(at time.Duration, b behaviour, labels string) []replica {
+	return []replica{
+		{labels: inProduction + `, pod="old"`, until: at, answers: b},
+		{labels: labels + `, pod="new"`, from: at + tick, answers: b},
+	}
+}
+
+func everyFourth(a answer) behaviour {
+	return func(at time.Duration) answer {
+		if at >= onset && at%(4*tick) == 0 {
+			return a
+		}
+		return answer{}
+	}
+}
+
+// outages must page within six minutes.
+var outages = []incident{
+	{
+		probe:    "outage",
+		replicas: alone(fromOnset(refused)),
+		pages:    []string{inProduction + `, slo="all"`},
+		summary:  "100% of recent probes missed their SLO. Most often they failed, with the result connect.",
+	},
+	{
+		probe: "two-namespaces",
+		replicas: slices.Concat(alone(fromOnset(refused)),
+			fleet(3, `namespace="staging", model="m"`, "s", healthy)),
+		pages: []string{inProduction + `, slo="all"`},
+	},
+	{
+		probe: "one-daemonset",
+		replicas: slices.Concat(fleet(1, watched, "p", fromOnset(refused)),
+			fleet(3, `namespace="monitoring", target_namespace="staging", model="m"`, "s", healthy)),
+		pages: []string{watched + `, slo="all"`},
+	},
+	{
+		probe: "two-clusters",
+		replicas: slices.Concat(fleet(1, inProduction+`, cluster="east"`, "e", fromOnset(refused)),
+			fleet(3, inProduction+`, cluster="west"`, "w", healthy)),
+		pages: []string{inProduction + `, cluster="east", slo="all"`},
+	},
+	{
+		probe:    "rollout-before-the-page",
+		replicas: replaced(onset+2*time.Minute, fromOnset(refused), inProduction),
+		pages:    []string{inProduction + `, slo="all"`},
+	},
+	{
+		probe:    "restart-forgets-the-model",
+		replicas: replaced(onset+10*time.Minute, fromOnset(refused), unnamed),
+		pages:    []string{inProduction + `, slo="all"`},
+		summary:  "100% of recent probes missed their SLO. Most often they failed, with the result connect.",
+	},
+	{
+		probe: "some-replicas-never-answered",
+		replicas: slices.Concat(fleet(2, inProduction, "old", fromOnset(refused)),
+			[]replica{{labels: unnamed + `, target_pod="new"`, from: onset + 2*time.Minute, answers: fromOnset(refused)}}),
+		pages: []string{inProduction + `, slo="all"`},
+	},
+}
+
+var otherIncidents = []incident{
+	{probe: "healthy", replicas: alone(healthy)},
+	{probe: "healthy-rollout", replicas: replaced(onset, healthy, inProduction)},
+	{probe: "blip", replicas: alone(fromOnset(refused).then(onset+3*time.Minute, answer{}))},
+	{
+		probe:    "queue",
+		replicas: alone(fromOnset(queued)),
+		pages:    []string{inProduction + `, slo="ttft"`},
+		summary: "100% of recent probes missed the TTFT SLO. " +
+			"The commonest cause is queue: requests waited in the server's queue.",
+	},
+	{
+		probe:    "slow-decode",
+		replicas: alone(fromOnset(crawled)),
+		pages:    []string{inProduction + `, slo="tpot"`},
+		summary: "100% of recent probes missed the TPOT SLO. " +
+			"The commonest cause is contention: every token was slower, with many more requests running than usual.",
+	},
+	{probe: "often-slow", replicas: alone(everyFourth(queued)), pages: []string{inProduction + `, slo="ttft"`}},
+	{probe: "often-failing", replicas: alone(everyFourth(refused)), pages: []string{inProduction + `, slo="all"`}},
+	{
+		probe:    "slow-and-then-down",
+		replicas: alone(fromOnset(queued).then(onset+10*time.Minute, refused)),
+		pages:    []string{inProduction + `, slo="ttft"`},
+		summary:  "100% of recent probes missed their SLO. Most often they failed, with the result connect.",
+	},
+	{
+		probe:    "down-and-then-slow",
+		replicas: alone(fromOnset(refused).then(onset+10*time.Minute, queued)),
+		pages:    []string{inProduction + `, slo="all"`},
+		summary: "100% of recent probes missed the TTFT SLO. " +
+			"The commonest cause is queue: requests waited in the server's queue.",
+	},
+	{
+		probe: "two-incidents",
+		replicas: alone(behaviour(healthy).then(0, queued).then(5*time.Minute+tick, answer{}).
+			then(onset+20*time.Minute, refused)),
+		pages: []string{inProduction + `, slo="ttft"`, inProduction + `, slo="all"`},
+	},
+	{
+		probe: "both-namespaces-down",
+		replicas: slices.Concat(alone(fromOnset(refused)),
+			fleet(1, `namespace="staging", model="m"`, "s", fromOnset(refused))),
+		pages: []string{inProduction + `, slo="all"`, `namespace="staging", model="m", slo="all"`},
+	},
+	{
+		probe: "two-models-down",
+		replicas: slices.Concat(alone(fromOnset(refused)),
+			fleet(1, unnamed+`, model="n"`, "n", behaviour(healthy).then(onset+15*time.Minute, refused))),
+		pages: []string{inProduction + `, slo="all"`, unnamed + `, model="n", slo="all"`},
+	},
+	{
+		probe:    "never-answered",
+		replicas: []replica{{labels: unnamed, from: onset, answers: fromOnset(refused)}},
+		pages:    []string{unnamed + `, slo="all"`},
+	},
+	{
+		probe: "names-its-model-but-fails",
+		replicas: []replica{
+			{labels: unnamed, from: onset, until: onset + 10*time.Minute, answers: fromOnset(refused)},
+			{labels: inProduction, from: onset + 10*time.Minute, answers: fromOnset(refused)},
+		},
+		pages: []string{unnamed + `, slo="all"`},
+	},
+	{
+		probe:    "one-of-twenty-down",
+		replicas: slices.Concat(fleet(19, watched, "good", healthy), fleet(1, watched, "bad", fromOnset(refused))),
+		tickets:  []string{watched + `, target_pod="bad0", slo="all"`},
+	},
+	{
+		probe: "one-of-twenty-never-answered",
+		replicas: slices.Concat(fleet(19, inProduction, "good", healthy),
+			[]replica{{labels: unnamed + `, target_pod="bad"`, from: onset, answers: fromOnset(refused)}}),
+		tickets: []string{unnamed + `, target_pod="bad", slo="all"`},
+	},
+}
+
+// The parts of promtool's test file that are used here.
+type (
+	promtoolFile struct {
+		Rules    []string `yaml:"rule_files"`
+		Interval string   `yaml:"evaluation_interval"`
+		Tests    []promtoolTest
+	}
+	promtoolTest struct {
+		Interval string
+		Input    []inputSeries `yaml:"input_series"`
+		Checks   []exprCheck   `yaml:"promql_expr_test"`
+		Alerts   []alertCheck  `yaml:"alert_rule_test"`
+	}
+	exprCheck struct {
+		Expr    string
+		At      string         `yaml:"eval_time"`
+		Samples []wantedSample `yaml:"exp_samples"`
+	}
+	wantedSample struct {
+		Labels string
+		Value  float64
+	}
+	alertCheck struct {
+		Name   string        `yaml:"alertname"`
+		At     string        `yaml:"eval_time"`
+		Alerts []wantedAlert `yaml:"exp_alerts"`
+	}
+	wantedAlert struct {
+		Labels      map[string]string `yaml:"exp_labels"`
+		Annotations map[string]string `yaml:"exp_annotations"`
+	}
+)
+
+// firedBy wants exactly these alerts of the probe to have fired by a time.
+func firedBy(at time.Duration, matcher, probe string, alerts []string) exprCheck {
+	check := exprCheck{
+		At: at.String(),
+		Expr: fmt.Sprintf(`group without (alertname, alertstate, severity, probe)
+			(last_over_time(ALERTS{%s, alertstate="firing", probe=%q}[2h]))`, matcher, probe),
+	}
+	for _, labels := range alerts {
+		check.Samples = append(check.Samples, wantedSample{"{" + labels + "}", 1})
+	}
+	return check
+}
+
+func (test *promtoolTest) play(incidents []incident) {
+	series := timeline{}
+	for _, i := range incidents {
+		for _, r := range i.replicas {
+			r.labels += fmt.Sprintf(", probe=%q", i.probe)
+			series.add(r)
+		}
+	}
+	test.Interval = tick.String()
+	test.Input = series.input()
+}
+
+func runPromtool(t *testing.T, test promtoolTest) {
+	text, err := yaml.Marshal(promtoolFile{[]string{rules}, tick.String(), []promtoolTest{test}})
+	h.Must(t, err)
+	h.Output(t, exec.Command("promtool", "test", "rules", h.Write(t, t.TempDir(), "test.yml", string(text))))
+}
+
+func TestOneIncidentIsOnePage(t *testing.T) {
+	t.Parallel()
+	const critical = `severity="critical"`
+	var test promtoolTest
+	all := slices.Concat(outages, otherIncidents)
+	test.play(all)
+	for _, i := range outages {
+		test.Checks = append(test.Checks, firedBy(onset+6*time.Minute, critical, i.probe, i.pages))
+	}
+	for _, i := range all {
+		test.Checks = append(test.Checks,
+			firedBy(timelineEnd, critical, i.probe, i.pages),
+			firedBy(timelineEnd, `alertname="ElanaReplicaBad"`, i.probe, i.tickets))
+	}
+	runPromtool(t, test)
+}
+
+func TestAPageSaysWhatIsWrongNow(t *testing.T) {
+	t.Parallel()
+	const link = "/alerts?search=ElanaSLOBurn" // promtool has no address of its own
+	worded := slices.DeleteFunc(slices.Concat(outages, otherIncidents), func(i incident) bool { return i.summary == "" })
+	check := alertCheck{Name: "ElanaSLOBurn", At: (onset + 25*time.Minute).String()}
+	for _, i := range worded {
+		labels := map[string]string{"probe": i.probe, "severity": "critical"}
+		for _, pair := range labelPair.FindAllStringSubmatch(i.pages[0], -1) {
+			labels[pair[1]] = pair[2]
+		}
+		check.Alerts = append(check.Alerts, wantedAlert{labels, map[string]string{
+			"summary":     i.probe + " in prod: " + i.summary,
+			"description": shippedAlert(t, "ElanaSLOBurn").Annotations["description"],
+			"runbook":     link,
+			"runbook_url": link,
+		}})
+	}
+	test := promtoolTest{Alerts: []alertCheck{check}}
+	test.play(worded)
+	runPromtool(t, test)
+}
+
+var labelPair = regexp.MustCompile(`(\w+)="(\w+)"`)
