@@ -29,10 +29,16 @@ func (b board) builder() *dashboard.DashboardBuilder {
 	siblings := dashboard.NewDashboardLinkBuilder("elanad").
 		Type(dashboard.DashboardLinkTypeDashboards).
 		Tags(tags).
+		Placement(dashboard.DashboardLinkPlacementInControlsMenu).
+		KeepTime(true).
 		IncludeVars(true)
 	commonVariables := []cog.Builder[dashboard.VariableModel]{
 		dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus"),
-		labelVariable("probe", "Probe", "label_values(elana_probe_info, probe)"),
+		labelVariable("cluster", "Cluster", "label_values(elana_probe_info, cluster)"),
+		labelVariable("namespace", "Namespace", `label_values(elana_probe_info{cluster=~"$cluster"}, namespace)`),
+		labelVariable("target_namespace", "Target's namespace",
+			"label_values(elana_probe_info{"+placed+"}, target_namespace)"),
+		labelVariable("probe", "Probe", "label_values(elana_probe_info{"+placed+"}, probe)"),
 		labelVariable("model", "Model", `label_values(elana_probe_info{probe=~"$probe"}, model)`),
 	}
 	out := dashboard.NewDashboardBuilder("elanad / "+b.title).
@@ -44,6 +50,7 @@ func (b board) builder() *dashboard.DashboardBuilder {
 		Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		Editable().
 		Link(siblings).
+		Annotation(changes()).
 		Variables(append(commonVariables, b.variables...))
 	var id, y uint32
 	for _, s := range b.sections {
@@ -73,7 +80,7 @@ func option(text, value string) dashboard.VariableOption {
 	}
 }
 
-// labelVariable's "All" also matches the empty model of a server that has never answered.
+// labelVariable's "All" also matches no label at all, as outside Kubernetes or before a server has answered.
 func labelVariable(name, label, query string) *dashboard.QueryVariableBuilder {
 	return dashboard.NewQueryVariableBuilder(name).Label(label).
 		Datasource(source).Query(dashboard.StringOrMap{String: &query}).

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/grafana/grafana-foundation-sdk/go/cog"
@@ -102,8 +103,22 @@ func TestEveryDashboardHasTheCommonVariables(t *testing.T) {
 		for _, v := range shipped(t, b).Templating.List {
 			names = append(names, v.Name)
 		}
-		if len(names) < 4 || !slices.Equal(names[:4], []string{"datasource", "probe", "model", "load"}) {
+		common := []string{"datasource", "cluster", "namespace", "target_namespace", "probe", "model", "load"}
+		if len(names) < len(common) || !slices.Equal(names[:len(common)], common) {
 			t.Errorf("%s has the variables %v", b.name, names)
+		}
+	}
+}
+
+func TestEveryDashboardLinksToTheOthersAndMarksChanges(t *testing.T) {
+	for _, b := range boards {
+		board := shipped(t, b)
+		if len(board.Links) != 1 || board.Links[0].Placement == nil || !board.Links[0].IncludeVars {
+			t.Errorf("%s has the links %+v", b.name, board.Links)
+		}
+		marks := board.Annotations.List
+		if len(marks) != 1 || !marks[0].Enable || !strings.Contains(*marks[0].Expr, "elana_target_changes_total") {
+			t.Errorf("%s has the annotations %+v", b.name, marks)
 		}
 	}
 }

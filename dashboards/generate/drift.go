@@ -28,13 +28,13 @@ func baseline(matchers, name string) panel {
 			"there are 1,000 probes that are over a day old. Unknown for the first day.",
 		queries: []query{{
 			"clamp_max(probe:elana_drift_baseline:samples{" + matchers + "} / 1000, 1)",
-			"{{probe}} {{basis}}", figure,
+			probeName + " {{basis}}", figure,
 		}},
 	}
 }
 
 func shift(matchers, name string) panel {
-	const legend = "{{probe}} {{basis}} {{window}}"
+	const legend = probeName + " {{basis}} {{window}}"
 	return panel{
 		title: name + " shift",
 		unit:  units.PercentUnit,
@@ -53,28 +53,28 @@ func meanLog(by, matchers, over string) string {
 
 func weekOverWeek(matchers, name string) panel {
 	lastWeek := func(counter string) string {
-		return fmt.Sprintf(`sum by (probe, load) (increase(%s{%s, load=~"$load"}[$window] offset 7d))`,
-			counter, matchers)
+		return fmt.Sprintf(`sum by (%s, load) (increase(%s{%s, load=~"$load"}[$window] offset 7d))`,
+			byProbe, counter, matchers)
 	}
-	expr := fmt.Sprintf("exp(%s\n- %s / (%s > 0)) - 1", meanLog("probe, load", matchers, "$window"),
+	expr := fmt.Sprintf("exp(%s\n- %s / (%s > 0)) - 1", meanLog(byProbe+", load", matchers, "$window"),
 		lastWeek("elana_drift_log_total"), lastWeek("elana_drift_samples_total"))
 	return panel{
 		title:   name + ", this week over last",
 		unit:    units.PercentUnit,
 		about:   "The geometric mean against the same time seven days before.",
-		queries: []query{{expr, "{{probe}} {{load}}", figure}},
+		queries: []query{{expr, probeName + " {{load}}", figure}},
 	}
 }
 
 func againstPeers(matchers, name string) panel {
-	const peers = "probe, model, gpu_model, load"
-	replicas := meanLog(peers+", instance, target_pod", matchers, "$window")
+	const peers = byProbe + ", model, gpu_model, load"
+	replicas := meanLog(peers+", instance, target_pod, replica", matchers, "$window")
 	expr := fmt.Sprintf("exp(%[1]s\n- on (%[2]s) group_left quantile by (%[2]s) (0.5, %[1]s)) - 1", replicas, peers)
 	return panel{
 		title:   name + ", each replica against its peers",
 		unit:    units.PercentUnit,
 		about:   "Each replica against the median of those with the same model, GPU and load.",
-		queries: []query{{expr, "{{probe}} {{target_pod}} {{instance}} {{load}}", figure}},
+		queries: []query{{expr, probeName + " {{target_pod}}{{replica}} {{instance}} {{load}}", figure}},
 	}
 }
 
@@ -94,7 +94,7 @@ var drift = board{
 				about: "The last hour against the reference in the configuration. Empty where none is pinned.",
 				queries: []query{{
 					"probe:elana_drift_reference_shift:ratio{" + chosen + "}",
-					"{{probe}} {{signal}}", figure,
+					probeName + " {{signal}}", figure,
 				}},
 			}},
 		}},
@@ -105,7 +105,7 @@ var drift = board{
 				title:   "Probers",
 				unit:    units.Short,
 				about:   "Running elanads, by version.",
-				queries: []query{{"count by (version) (elana_build_info)", "{{version}}", figure}},
+				queries: []query{{"count by (version) (elana_build_info{" + placed + "})", "{{version}}", figure}},
 			},
 			{
 				kind:    number,
@@ -113,7 +113,7 @@ var drift = board{
 				unit:    units.Short,
 				steps:   steps("green", 1, "red"),
 				about:   "Probers whose latest configuration was not valid.",
-				queries: []query{{"sum(1 - elana_config_last_reload_successful)", "refused", figure}},
+				queries: []query{{"sum(1 - elana_config_last_reload_successful{" + placed + "})", "refused", figure}},
 			},
 			{
 				kind:    number,
@@ -121,7 +121,7 @@ var drift = board{
 				unit:    units.Short,
 				steps:   steps("green", 1, "red"),
 				about:   "GPUs that are lost, or whose driver hangs.",
-				queries: []query{{"sum(1 - min by (gpu_uuid) (elana_gpu_up))", "unreadable", figure}},
+				queries: []query{{"sum(1 - min by (gpu_uuid) (elana_gpu_up{" + placed + "}))", "unreadable", figure}},
 			},
 			{
 				kind:  number,
@@ -135,31 +135,25 @@ var drift = board{
 			},
 		}, {
 			{
-				kind:  bars,
-				title: "Notes on results",
-				unit:  units.Short,
-				about: "Results that are less than they seem, pauses of the prober among them. Empty is good.",
-				queries: []query{{
-					increase("elana_probe_notes_total", "probe, note", chosen, "$__interval") + " > 0",
-					"{{probe}} {{note}}", figure,
-				}},
+				kind:    bars,
+				title:   "Notes on results",
+				unit:    units.Short,
+				about:   "Results that are less than they seem, pauses of the prober among them. Empty is good.",
+				queries: events("elana_probe_notes_total", "note", chosen),
 			},
 			{
-				kind:  bars,
-				title: "Skipped ticks",
-				unit:  units.Short,
-				about: "Ticks that gave no result, as when a server asks for a pause. Empty is good.",
-				queries: []query{{
-					increase("elana_probes_skipped_total", "probe, reason", chosen, "$__interval") + " > 0",
-					"{{probe}} {{reason}}", figure,
-				}},
+				kind:    bars,
+				title:   "Skipped ticks",
+				unit:    units.Short,
+				about:   "Ticks that gave no result, as when a server asks for a pause. Empty is good.",
+				queries: events("elana_probes_skipped_total", "reason", chosen),
 			},
 			{
 				title: "Memory",
 				unit:  units.BytesIEC,
 				about: "Each prober's resident memory. It should be flat.",
 				queries: []query{{
-					"process_resident_memory_bytes and on (job, instance) elana_build_info",
+					"process_resident_memory_bytes and on (cluster, job, instance) elana_build_info{" + placed + "}",
 					"{{instance}}", figure,
 				}},
 			},

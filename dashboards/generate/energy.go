@@ -9,19 +9,22 @@ import (
 func joules(title, histogram, about string) panel {
 	return panel{title: title, unit: units.Joule, about: about + " The mean, idle draw included. " +
 		"Under busy, it is the whole card's power and not the probe's share.",
-		queries: []query{{mean(histogram, "probe, load"), "{{probe}} {{load}}", figure}}}
+		queries: []query{{mean(histogram, byProbe+", load"), probeName + " {{load}}", figure}}}
 }
 
 func perServedToken(over string) []query {
-	expr := ratio("elana_target_energy_joules_total", "elana_target_output_tokens_total", "probe", chosen, over)
-	return []query{{expr, "{{probe}}", figure}}
+	expr := ratio("elana_target_energy_joules_total", "elana_target_output_tokens_total", byProbe, chosen, over)
+	return []query{{expr, probeName, figure}}
 }
 
 func gpuPanel(title, unit, about, expr string) panel {
 	return panel{title: title, unit: unit, about: about, queries: []query{{perGPU(expr), "{{gpu_uuid}}", figure}}}
 }
 
-var kilowattHours = "sum(" + perGPU("increase(elana_gpu_energy_joules_total[$__range])") + ") / 3.6e6"
+// kilowattHours adds up minutes. Within one, the series of a card are sidecars that all watch it, and count once.
+// Over the whole range they may be pods that followed each other, and all count.
+var kilowattHours = "sum(sum_over_time((avg by (gpu_uuid) " + rise("elana_gpu_energy_joules_total", placed, "1m") +
+	"\n" + boundGPUs + ")[$__range:1m])) / 3.6e6"
 
 var energy = board{
 	name:      "energy",
@@ -35,7 +38,7 @@ var energy = board{
 				kind:    number,
 				title:   "Energy",
 				unit:    units.KiloWattHour,
-				about:   "All that the bound GPUs drew, each counted once.",
+				about:   "All that the GPUs drew while they were bound and an elanad ran, each counted once.",
 				queries: []query{{kilowattHours, "energy", figure}},
 			},
 			{
@@ -58,8 +61,8 @@ var energy = board{
 				unit:  units.Short,
 				about: "What the probes' own tokens cost, where a price is configured.",
 				queries: []query{{
-					increase("elana_probe_spend_total", "probe", chosen, "$__range"),
-					"{{probe}}", figure,
+					increase("elana_probe_spend_total", byProbe, chosen, "$__range"),
+					probeName, figure,
 				}},
 			},
 		}}},
@@ -80,19 +83,16 @@ var energy = board{
 				unit:  units.Short,
 				about: "Output tokens a second, of all traffic, by the server's own metrics.",
 				queries: []query{{
-					"sum by (probe) (rate(elana_target_output_tokens_total{" + chosen + "}[$window]))",
-					"{{probe}}", figure,
+					"sum by (" + byProbe + ") (rate(elana_target_output_tokens_total{" + chosen + "}[$window]))",
+					probeName, figure,
 				}},
 			},
 			{
-				kind:  bars,
-				title: "Figures withheld",
-				unit:  units.Short,
-				about: "Probes that lack an energy figure, and why. Empty is good.",
-				queries: []query{{
-					increase("elana_energy_absent_total", "probe, reason", chosen, "$__interval") + " > 0",
-					"{{probe}} {{reason}}", figure,
-				}},
+				kind:    bars,
+				title:   "Figures withheld",
+				unit:    units.Short,
+				about:   "Probes that lack an energy figure, and why. Empty is good.",
+				queries: events("elana_energy_absent_total", "reason", chosen),
 			},
 		}}},
 		{"GPUs", [][]panel{{

@@ -20,22 +20,27 @@ func burn(by, matchers, over string) string {
 	return fmt.Sprintf("%s\n/ (1 - %s)", violating(by, matchers, over), objective)
 }
 
+func highest(gauge, matchers string) string {
+	return fmt.Sprintf("max by (%s) (%s{%s})", byProbe, gauge, matchers)
+}
+
 func quantiles(slo, about string) panel {
 	histogram := "elana_" + slo + "_seconds"
 	p := panel{
 		title: strings.ToUpper(slo),
 		unit:  units.Seconds,
 		about: about + " Successful probes only. " +
-			"The grey line counts them: a p99 of under a few hundred is little more than their maximum.",
+			"The grey line counts them: a p99 of under a few hundred is little more than their maximum. " +
+			"Without native histograms, a quantile can read up to 42% high or 29% low.",
 	}
 	for _, q := range []float64{0.5, 0.9, 0.99} {
-		legend := fmt.Sprintf("{{probe}} p%.0f", 100*q)
-		p.queries = append(p.queries, query{quantile(q, histogram, "probe"), legend, figure})
+		legend := fmt.Sprintf("%s p%.0f", probeName, 100*q)
+		p.queries = append(p.queries, query{quantile(q, histogram, byProbe), legend, figure})
 	}
-	threshold := fmt.Sprintf(`max by (probe) (elana_slo_threshold_seconds{%s, slo=%q})`, chosen, slo)
+	threshold := highest("elana_slo_threshold_seconds", fmt.Sprintf("%s, slo=%q", chosen, slo))
 	p.queries = append(p.queries,
-		query{threshold, "{{probe}} SLO", limit},
-		query{part("count", histogram, "probe", "$window"), "{{probe}} samples", tally})
+		query{threshold, probeName + " SLO", limit},
+		query{part("count", histogram, byProbe, "$window"), probeName + " samples", tally})
 	return p
 }
 
@@ -67,7 +72,7 @@ var latency = board{
 				title:   "Goodput",
 				unit:    units.PercentUnit,
 				about:   "The share of probes in the time range that succeeded and met every threshold.",
-				queries: []query{{"1 - " + violating("probe", allSLOs, "$__range"), "{{probe}}", figure}},
+				queries: []query{{"1 - " + violating(byProbe, allSLOs, "$__range"), probeName, figure}},
 			},
 			{
 				kind:    number,
@@ -75,7 +80,7 @@ var latency = board{
 				unit:    units.PercentUnit,
 				steps:   steps("red", 0, "green"),
 				about:   "How much of the time range's error budget is unspent. Below 0, the objective was missed.",
-				queries: []query{{"1 - " + burn("probe", allSLOs, "$__range"), "{{probe}}", figure}},
+				queries: []query{{"1 - " + burn(byProbe, allSLOs, "$__range"), probeName, figure}},
 			},
 			{
 				kind:    number,
@@ -83,7 +88,7 @@ var latency = board{
 				unit:    units.Short,
 				steps:   steps("green", 14.4, "red"),
 				about:   "At 1 the budget is spent exactly as fast as it accrues. Above 14.4, ElanaSLOBurn pages.",
-				queries: []query{{burn("probe", allSLOs, "1h"), "{{probe}}", figure}},
+				queries: []query{{burn(byProbe, allSLOs, "1h"), probeName, figure}},
 			},
 			{
 				kind:  number,
@@ -91,8 +96,8 @@ var latency = board{
 				unit:  units.Short,
 				about: "Probes in the time range, failures included.",
 				queries: []query{{
-					"round(" + increase("elana_probes_total", "probe", chosen, "$__range") + ")",
-					"{{probe}}", figure,
+					"round(" + increase("elana_probes_total", byProbe, chosen, "$__range") + ")",
+					probeName, figure,
 				}},
 			},
 		}, {
@@ -101,25 +106,31 @@ var latency = board{
 				unit:  units.PercentUnit,
 				about: "The share of probes that succeeded and met every threshold, against the objective.",
 				queries: []query{
-					{"1 - " + violating("probe", allSLOs, "$window"), "{{probe}}", figure},
-					{"max by (probe) (elana_slo_objective_ratio{" + allSLOs + "})", "{{probe}} objective", limit},
+					{"1 - " + violating(byProbe, allSLOs, "$window"), probeName, figure},
+					{highest("elana_slo_objective_ratio", allSLOs), probeName + " objective", limit},
 				},
 			},
 			{
 				title:   "Burn",
 				unit:    units.Short,
 				about:   "The share of violations over the share that the objective allows, for each SLO.",
-				queries: []query{{burn("probe, slo", chosen, "$window"), "{{probe}} {{slo}}", figure}},
+				queries: []query{{burn(byProbe+", slo", chosen, "$window"), probeName + " {{slo}}", figure}},
+			},
+		}, {
+			{
+				kind:    bars,
+				title:   "Failures by cause",
+				unit:    units.Short,
+				about:   "Empty is good. The status page has each failure's text.",
+				queries: events("elana_probes_total", "result", chosen+`, result!="ok"`),
 			},
 			{
 				kind:  bars,
-				title: "Failures by cause",
+				title: "Slow probes by cause",
 				unit:  units.Short,
-				about: "Empty is good. The status page has each failure's text.",
-				queries: []query{{
-					increase("elana_probes_total", "probe, result", chosen+`, result!="ok"`, "$__interval") + " > 0",
-					"{{probe}} {{result}}", figure,
-				}},
+				about: "Probes that succeeded, but passed a threshold or, with none set, were far slower than usual. " +
+					"The runbook has a section for each cause, and the status page the figures behind it.",
+				queries: events("elana_slow_probes_total", "cause", chosen),
 			},
 		}}},
 		{"Latency", [][]panel{{
@@ -149,8 +160,8 @@ var latency = board{
 				unit:  units.Short,
 				about: "What each probe found ahead of it, on the fullest replica. Needs the server's own metrics.",
 				queries: []query{
-					{"max by (probe) (elana_target_requests_waiting{" + chosen + "})", "{{probe}} waiting", figure},
-					{"max by (probe) (elana_target_requests_running{" + chosen + "})", "{{probe}} running", figure},
+					{highest("elana_target_requests_waiting", chosen), probeName + " waiting", figure},
+					{highest("elana_target_requests_running", chosen), probeName + " running", figure},
 				},
 			},
 			{
@@ -158,7 +169,7 @@ var latency = board{
 				unit:  units.Seconds,
 				about: "If only the busy line rose, the server is short of capacity. " +
 					"If the idle one did, it got slower.",
-				queries: []query{{mean("elana_ttft_seconds", "probe, load"), "{{probe}} {{load}}", figure}},
+				queries: []query{{mean("elana_ttft_seconds", byProbe+", load"), probeName + " {{load}}", figure}},
 			},
 		}}},
 	},

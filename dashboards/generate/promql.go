@@ -4,10 +4,17 @@ import "fmt"
 
 // The selectors that the variables make.
 const (
-	chosen = `probe=~"$probe", model=~"$model"`
+	placed = `cluster=~"$cluster", namespace=~"$namespace"`
+	chosen = placed + `, target_namespace=~"$target_namespace", probe=~"$probe", model=~"$model"`
 	loaded = chosen + `, load=~"$load"`
 	// boundGPUs follows an expression by gpu_uuid.
-	boundGPUs = ` and on (gpu_uuid) elana_probe_gpu_info{` + chosen + `}`
+	boundGPUs = ` and on (gpu_uuid) last_over_time(elana_probe_gpu_info{` + chosen + `}[5m])`
+)
+
+// The labels that tell one probe from another of the same name, and the legend that shows them.
+const (
+	byProbe   = "cluster, namespace, target_namespace, probe"
+	probeName = "{{cluster}} {{namespace}} {{probe}} {{target_namespace}}"
 )
 
 // A histogram is stored as a native one or as classic series, depending on the Prometheus.
@@ -40,6 +47,22 @@ func buckets(histogram string) string {
 
 func increase(counter, by, matchers, over string) string {
 	return fmt.Sprintf("sum by (%s) (increase(%s{%s}[%s]))", by, counter, matchers, over)
+}
+
+// rise is how much each series of a counter rose in one step, such that the steps add up to the whole.
+// increase() would drop what happens between the last sample of one step and the first of the next,
+// so it serves only for a step in which the series began or was reset.
+func rise(counter, matchers, step string) string {
+	return fmt.Sprintf("(last_over_time(%[1]s[%[2]s]) - last_over_time(%[1]s[10m] offset %[2]s)\n"+
+		"  unless min_over_time(%[1]s[%[2]s]) < last_over_time(%[1]s[10m] offset %[2]s)\n"+
+		"  unless resets(%[1]s[%[2]s]) > 0\n"+
+		"  or increase(%[1]s[%[2]s]))", counter+"{"+matchers+"}", step)
+}
+
+// events is a bar for each probe and value of the label, in the steps that had any.
+func events(counter, label, matchers string) []query {
+	expr := fmt.Sprintf("round(sum by (%s, %s) %s) > 0", byProbe, label, rise(counter, matchers, "$__interval"))
+	return []query{{expr, probeName + " {{" + label + "}}", figure}}
 }
 
 // ratio is absent, not NaN, where there is nothing to divide by.
