@@ -15,7 +15,7 @@ FUZZTIME ?= 10000x
 # $(call with,COMPONENT...) installs real components and puts them on the PATH.
 with = PATH=$$(scripts/components $(1));
 
-.PHONY: build install demo test e2e lint cross fuzz soak bench generate dist image-test
+.PHONY: build install demo test e2e lint cross fuzz soak bench generate dist image-test prometheus3 false-pages
 
 build:
 	@go build -ldflags '$(LDFLAGS)' -o bin/elanad ./cmd/elanad
@@ -34,6 +34,12 @@ test:
 
 e2e:
 	$(call with,llama.cpp ollama prometheus kubernetes chromium) go test -tags e2e -count=1 -timeout 12m -v ./test/e2e $(ARGS)
+
+prometheus3:
+	$(call with,prometheus prometheus3) go test -tags e2e -count=1 -timeout 20m -v ./test/e2e -run 'Rules|Page(s|Says.*)?$$|Panel|Quantile'
+
+false-pages:
+	$(call with,prometheus) go test -tags e2e,soak -count=1 -timeout 60m -v ./test/e2e -run FalseAlarms
 
 # The linter's cache holds absolute paths. Those of another checkout, or of this one before a move, would escape the path rules in .golangci.yml.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache$(CURDIR)

@@ -118,9 +118,9 @@ func TestKubernetes(t *testing.T) {
 			}
 		}
 	})
+	installOperatorCRDs(t, c)
+	t.Run("the documented install is monitored", func(t *testing.T) { documentedInstall(t, c) })
 	t.Run("every variant of the chart", func(t *testing.T) {
-		c.kubectl(t, "", "apply -f testdata/crds.yaml")
-		c.kubectl(t, "", "wait --for condition=established -f testdata/crds.yaml")
 		for _, file := range h.Files(t, "deploy/helm/elanad/ci/*.yaml") {
 			values := []string{"--values", filepath.Join(h.Root(), file)}
 			h.Output(t, h.Elanad("check-config", renderedConfig(t, "strict", values...)))

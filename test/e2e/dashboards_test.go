@@ -3,12 +3,10 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
-	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -16,7 +14,6 @@ import (
 
 	client "github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"go.yaml.in/yaml/v3"
 
 	"elanad/internal/exporter"
 	"elanad/internal/measure"
@@ -30,7 +27,27 @@ const (
 	// recent is how long ago the server got 20% slower, and from when every series is stored and not just drift's.
 	recent = 2 * time.Hour
 	step   = 2 * time.Minute
+	// That long ago elanad was restarted, and then its pod was replaced.
+	restarted, replacedPod = 44 * time.Minute, 26 * time.Minute
 )
+
+var filledSLO = measure.SLO{Objective: 0.99, TTFT: 0.3, TPOT: 0.05, TTLT: 3}
+
+func startExporter(gpu *power.Snapshot) (registry *client.Registry, replicas []sink.Feed) {
+	e := &exporter.Exporter{
+		GPUs:   func() []power.Snapshot { return []power.Snapshot{*gpu} },
+		Status: func() sink.Status { return sink.Status{} },
+	}
+	registry = client.NewRegistry()
+	registry.MustRegister(e, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	for _, name := range []string{"native", "classic", "native", "classic"} {
+		replicas = append(replicas, e.Open(sink.Subject{
+			Name: name, Namespace: "llm", Pod: fmt.Sprint("pod-", len(replicas)), Interval: step, SLO: filledSLO,
+			Model: "m", Price: &measure.Price{Input: 1}, References: map[*measure.Figure]float64{measure.TTFT: 0.1},
+		}))
+	}
+	return registry, replicas
+}
 
 // fill stores days of the real exporter's series. The probe "native" keeps native histograms, and "classic" classic
 // ones.
@@ -49,26 +66,24 @@ func fill(t *testing.T, p prometheus, now time.Time) {
 			Throttled:    new([]string),
 		},
 	}
-	e := &exporter.Exporter{
-		GPUs:   func() []power.Snapshot { return []power.Snapshot{gpu} },
-		Status: func() sink.Status { return sink.Status{} },
-	}
-	registry := client.NewRegistry()
-	registry.MustRegister(e, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	slo := measure.SLO{Objective: 0.99, TTFT: 0.3, TPOT: 0.05, TTLT: 3}
-	var replicas []sink.Feed
-	for _, name := range []string{"native", "classic", "native", "classic"} {
-		replicas = append(replicas, e.Open(sink.Subject{
-			Name: name, Namespace: "llm", Pod: fmt.Sprint("pod-", len(replicas)), Interval: step, SLO: slo,
-			Model: "m", Price: &measure.Price{Input: 1}, References: map[*measure.Figure]float64{measure.TTFT: 0.1},
-		}))
-	}
+	registry, replicas := startExporter(&gpu)
+	instance := "old:9946"
+	version := "1"
 	random := rand.New(rand.NewPCG(5, 5))
 	out := backfill{}
 	for n, at := 0, now.Add(-history); !at.After(now); n, at = n+1, at.Add(step) {
 		isRecent := now.Sub(at) <= recent
+		if age := now.Sub(at); age == restarted || age == replacedPod {
+			*gpu.Joules = 0
+			registry, replicas = startExporter(&gpu)
+		}
+		if now.Sub(at) == replacedPod {
+			instance = "new:9946"
+			version = "2"
+		}
 		*gpu.Joules += gpu.Watts.Over(step.Seconds())
 		for _, replica := range replicas {
+			replica.Identified(sink.Server{Model: "m", Version: version})
 			r := resultAt(math.Exp(0.05 * random.NormFloat64()))
 			if isRecent {
 				r = resultAt(1.2 * math.Exp(0.05*random.NormFloat64()))
@@ -82,7 +97,8 @@ func fill(t *testing.T, p prometheus, now time.Time) {
 				r.EnergyAbsent = measure.DecodeTooShort
 			}
 			replica.Ticked(&sink.Tick{
-				Record: r, Verdicts: slo.Judge(r).Verdicts, GPUs: []string{"GPU-1"}, SpentPrompt: 256, SpentOutput: 64,
+				Record: r, Verdicts: filledSLO.Judge(r).Verdicts, GPUs: []string{"GPU-1"},
+				SpentPrompt: 256, SpentOutput: 64,
 			})
 		}
 		if !isRecent && n%2 == 1 {
@@ -95,7 +111,7 @@ func fill(t *testing.T, p prometheus, now time.Time) {
 				if !isRecent && !strings.HasPrefix(family.GetName(), "elana_drift") {
 					break
 				}
-				labels := map[string]string{"job": "elanad", "instance": "node:9946"}
+				labels := map[string]string{"job": "elanad", "instance": instance}
 				for _, pair := range m.GetLabel() {
 					labels[pair.GetName()] = pair.GetValue()
 				}
@@ -132,22 +148,6 @@ func resultAt(pace float64) *measure.Record {
 	}
 }
 
-type rule struct {
-	Record, Alert, Expr string
-	Labels              map[string]string
-}
-
-func shippedRules(t *testing.T) (all []rule) {
-	var file struct{ Groups []struct{ Rules []rule } }
-	h.Must(t, yaml.Unmarshal([]byte(h.Read(t, "deploy/prometheus/rules.yml")), &file))
-	for _, group := range file.Groups {
-		all = append(all, group.Rules...)
-	}
-	return all
-}
-
-func unix(t time.Time) string { return fmt.Sprint(t.Unix()) }
-
 // record evaluates the shipped drift rules over the past, each minute, as Prometheus would have.
 func record(t *testing.T, p prometheus, now time.Time) {
 	for _, r := range shippedRules(t) {
@@ -163,9 +163,7 @@ func record(t *testing.T, p prometheus, now time.Time) {
 			if strings.Contains(expr, "[5m]") {
 				expr = strings.Replace(expr, "[5m]", "[10m]", 1) + " / 2"
 			}
-			for _, s := range p.ask(t, "query_range", url.Values{
-				"query": {expr}, "start": {unix(from)}, "end": {unix(to)}, "step": {"60"},
-			}) {
+			for _, s := range p.between(t, from, to, time.Minute, expr) {
 				maps.Copy(s.Metric, r.Labels)
 				for _, v := range s.Values {
 					out.add(r.Record, s.Metric, time.Unix(int64(v.at), 0), v.value)
@@ -178,9 +176,7 @@ func record(t *testing.T, p prometheus, now time.Time) {
 
 func TestEveryPanelHasData(t *testing.T) {
 	t.Parallel()
-	p := startPrometheus(t, "", "--web.enable-remote-write-receiver", "--enable-feature=native-histograms",
-		"--storage.tsdb.min-block-duration=30d", "--storage.tsdb.max-block-duration=30d",
-		"--storage.tsdb.retention.time=90d")
+	p := startBackfillable(t)
 	now := time.Now().Truncate(time.Minute)
 	fill(t, p, now)
 	record(t, p, now)
@@ -195,37 +191,22 @@ func TestEveryPanelHasData(t *testing.T) {
 		"Goodput/A":                 0.95,
 		"Mean request, by part/C":   0.756, "TPOT, this week over last/A": 0.2, "Against the pinned reference/A": 0.2,
 	}
-	queries := 0
-	for _, file := range h.Files(t, "dashboards/*.json") {
-		var board struct {
-			Panels []struct {
-				Title   string
-				Targets []struct{ Expr, RefID string }
-			}
-		}
-		h.Must(t, json.Unmarshal([]byte(h.Read(t, file)), &board))
-		for _, panel := range board.Panels {
-			for _, target := range panel.Targets {
-				name := panel.Title + "/" + target.RefID
-				for _, probe := range []string{"native", "classic"} {
-					expr := strings.NewReplacer("$probe", probe, "$model", ".*",
-						"$load", "idle", "$window", "1h", "$__range", "1h",
-						"$__interval", "1h", "$__rate_interval", "10m", "$kwh_price", "0.15").Replace(target.Expr)
-					found := p.ask(t, "query", url.Values{"query": {expr}, "time": {unix(now)}})
-					if len(found) == 0 || found[0].Histogram == nil && math.IsNaN(found[0].Value.value) {
-						t.Errorf("%s, %s, with %s histograms, has no data:\n%s", file, name, probe, expr)
-					} else if value, known := want[name]; known && math.Abs(found[0].Value.value/value-1) > 0.15 {
-						t.Errorf("%s, with %s histograms: %v, want %v", name, probe, found[0].Value.value, value)
-					}
-				}
-				queries++
+	queries := panelQueries(t)
+	for _, q := range queries {
+		for _, probe := range []string{"native", "classic"} {
+			expr := q.with(variables{probe: probe, load: "idle", interval: time.Hour, timeRange: time.Hour})
+			found := p.at(t, now, expr)
+			if len(found) == 0 || found[0].Histogram == nil && math.IsNaN(found[0].Value.value) {
+				t.Errorf("%s, with %s histograms, has no data", q.name, probe)
+			} else if value, known := want[q.name]; known && math.Abs(found[0].Value.value/value-1) > 0.15 {
+				t.Errorf("%s, with %s histograms: %v, want %v", q.name, probe, found[0].Value.value, value)
 			}
 		}
 	}
-	t.Logf("%d queries", queries)
+	t.Logf("%d queries", len(queries))
 	for _, r := range shippedRules(t) {
 		if r.Alert == "ElanaDrift" {
-			if firing := p.ask(t, "query", url.Values{"query": {r.Expr}, "time": {unix(now)}}); len(firing) != 6 {
+			if firing := p.at(t, now, r.Expr); len(firing) != 6 {
 				t.Errorf("want three signals of two probes to drift: %+v", firing)
 			}
 		}

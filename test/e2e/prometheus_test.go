@@ -9,7 +9,6 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -30,6 +29,22 @@ func startPrometheus(t *testing.T, config string, flags ...string) prometheus {
 		"--storage.tsdb.path", dir, "--web.listen-address", address)...))
 	h.Eventually(t, "Prometheus", func() bool { return h.Get("http://"+address+"/-/ready") != "" })
 	return prometheus("http://" + address)
+}
+
+// startBackfillable starts one that takes a month of back-dated samples.
+func startBackfillable(t *testing.T) prometheus {
+	return startPrometheus(t, "", "--web.enable-remote-write-receiver", "--enable-feature=native-histograms",
+		"--storage.tsdb.min-block-duration=90d", "--storage.tsdb.max-block-duration=90d",
+		"--storage.tsdb.retention.time=1y")
+}
+
+// startNative starts one that scrapes native histograms, which Prometheus 3 turns on in its configuration.
+func startNative(t *testing.T, config string) prometheus {
+	stdout, stderr, _ := h.Run(t, exec.Command("prometheus", "--version"))
+	if strings.Contains(stdout+stderr, "version 3.") {
+		return startPrometheus(t, strings.Replace(config, "global: {", "global: {scrape_native_histograms: true, ", 1))
+	}
+	return startPrometheus(t, config, "--enable-feature=native-histograms")
 }
 
 func scraping(d *h.Daemon) string {
@@ -74,10 +89,24 @@ func (p prometheus) ask(t *testing.T, route string, form url.Values) []series {
 	return answer.Data.Result
 }
 
+func unix(t time.Time) string { return fmt.Sprint(t.Unix()) }
+
+func (p prometheus) at(t *testing.T, at time.Time, expr string) []series {
+	t.Helper()
+	return p.ask(t, "query", url.Values{"query": {expr}, "time": {unix(at)}})
+}
+
+func (p prometheus) between(t *testing.T, from, to time.Time, step time.Duration, expr string) []series {
+	t.Helper()
+	return p.ask(t, "query_range", url.Values{
+		"query": {expr}, "start": {unix(from)}, "end": {unix(to)}, "step": {fmt.Sprint(step.Seconds())},
+	})
+}
+
 func quantileFromPrometheus(t *testing.T, server string) {
 	d := h.StartDaemon(t, h.Elanad("run", "--url", server, "--interval", "2s", "--output-tokens", "16"))
 	for histogram, p := range map[string]prometheus{
-		"elana_ttft_seconds":        startPrometheus(t, scraping(d), "--enable-feature=native-histograms"),
+		"elana_ttft_seconds":        startNative(t, scraping(d)),
 		"elana_ttft_seconds_bucket": startPrometheus(t, scraping(d)),
 	} {
 		h.Eventually(t, "a median of "+histogram+" near the daemon's own mean", func() bool {
@@ -92,16 +121,6 @@ func quantileFromPrometheus(t *testing.T, server string) {
 	lint := exec.Command("promtool", "check", "metrics")
 	lint.Stdin = strings.NewReader(h.Get(d.URL + "/metrics"))
 	h.Output(t, lint)
-}
-
-var rules = filepath.Join(h.Root(), "deploy/prometheus/rules.yml")
-
-func TestRules(t *testing.T) {
-	t.Parallel()
-	cmd := exec.Command("promtool", "test", "rules", "rules_test.yml", "rules_days_test.yml")
-	cmd.Dir = filepath.Dir(rules)
-	h.Output(t, cmd)
-	h.Output(t, exec.Command("promtool", "check", "config", filepath.Join(h.Root(), "deploy/compose/prometheus.yml")))
 }
 
 func TestASlowServerPages(t *testing.T) {
@@ -128,6 +147,6 @@ func TestASlowServerPages(t *testing.T) {
 		t.Fatalf("a healthy server paged: %s", received())
 	}
 	model.Set(sim.Behaviour{Prefill: 500 * time.Millisecond})
-	h.Eventually(t, "the page", func() bool { return strings.Contains(received(), "violate the ttft SLO") })
+	h.Eventually(t, "the page", func() bool { return strings.Contains(received(), "missed the TTFT SLO") })
 	h.Contains(t, received(), `"alertname":"ElanaSLOBurn"`, `"severity":"critical"`, `"probe":"chat"`)
 }

@@ -50,6 +50,16 @@ nvidia:
   nri: false
   # For GKE Standard. It mounts the host's driver and /dev, and runs privileged.
   gke: false
+  # Lets elanad see MIG instances. NVIDIA's runtime allows that only with the capability SYS_ADMIN, which this adds.
+  mig: false
+  # For nodes whose driver the GPU Operator manages. Without it, elanad still leaves a node while the driver or the
+  # MIG layout is changed, but the operator does not wait for that, nor elanad for the new driver.
+  operator:
+    enabled: false
+    # The node label to select. Before the GPU Operator 26.7, use nvidia.com/gpu.deploy.dcgm-exporter.
+    label: nvidia.com/gpu.deploy.client
+    # Start only once the operator has validated its container toolkit. It mounts one file of the host.
+    waitForToolkit: true
 
 # Learn each pod's own GPUs from the kubelet. It mounts a host folder and runs as root.
 # Without it, only a node with a single GPU gives energy figures.
@@ -93,16 +103,22 @@ rbac:
   # Grants list and watch on pods, only where a probe looks for them.
   create: true
 
-# These two need the Prometheus Operator's CRDs. Their labels must match what its Prometheus selects.
+# These two need the Prometheus Operator's CRDs. Their labels must match what its Prometheus selects,
+# or they are ignored: kube-prometheus-stack wants {release: NAME}, with the name of its own Helm release.
 podMonitor:
   enabled: false
   labels: {}
+  # Store native histograms beside the classic ones, for truer quantiles.
+  # It needs Prometheus 3.8 and the Prometheus Operator 0.88, or later.
+  nativeHistograms: false
   # Merged into the endpoint: scheme, tlsConfig, basicAuth, relabelings and so on.
   endpoint:
     interval: 30s
 prometheusRule:
   enabled: false
   labels: {}
+  # Where your people can read docs/alerts.md. Without it, an alert links to its rule's page in Prometheus.
+  runbookURL: ""
 
 # ConfigMaps for Grafana's dashboard sidecar.
 dashboards:

@@ -9,6 +9,10 @@ metadata:
 spec:
   selector:
     matchLabels: {{- include "elanad.selectorLabels" . | nindent 6 }}
+  {{- if .Values.podMonitor.nativeHistograms }}
+  scrapeNativeHistograms: true
+  scrapeClassicHistograms: true
+  {{- end }}
   podMetricsEndpoints: {{- merge (dict "port" "metrics") .Values.podMonitor.endpoint | list | toYaml | nindent 4 }}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
@@ -19,7 +23,7 @@ metadata:
   name: {{ include "elanad.fullname" . }}
   namespace: {{ .Release.Namespace }}
   labels: {{- include "elanad.labelsWith" (list . .Values.prometheusRule.labels) | nindent 4 }}
-spec: {{- .Files.Get "files/rules.yml" | nindent 2 }}
+spec: {{- include "elanad.rules" . | nindent 2 }}
 {{- end }}
 {{- if .Values.dashboards.enabled }}
 {{- range $path, $_ := .Files.Glob "files/dashboards/*.json" }}

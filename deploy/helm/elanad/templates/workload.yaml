@@ -1,5 +1,18 @@
 {{- $gpus := and .Values.nvidia.enabled (eq .Values.kind "DaemonSet") }}
 {{- $gke := and $gpus .Values.nvidia.gke }}
+{{- $mig := and $gpus .Values.nvidia.mig (not $gke) }}
+{{- /* helm upgrade --reuse-values leaves out the defaults of newer values. */}}
+{{- $operator := .Values.nvidia.operator | default dict }}
+{{- $managed := and $gpus $operator.enabled }}
+{{- $awaitToolkit := and $managed (dig "waitForToolkit" true $operator) }}
+{{- $scheduling := pick .Values "imagePullSecrets" "nodeSelector" "affinity" "tolerations" "priorityClassName" }}
+{{- if $gpus }}
+{{- $_ := set $scheduling "affinity" (include "elanad.gpuAffinity" . | fromYaml) }}
+{{- end }}
+{{- if $managed }}
+{{- $selected := dict ($operator.label | default "nvidia.com/gpu.deploy.client") "true" }}
+{{- $_ := set $scheduling "nodeSelector" (merge $selected (.Values.nodeSelector | default dict)) }}
+{{- end }}
 {{- $security := deepCopy .Values.securityContext }}
 {{- if or $gke .Values.podResources.enabled }}
 {{- $_ := set $security "runAsUser" 0 }}
@@ -7,6 +20,12 @@
 {{- end }}
 {{- if $gke }}
 {{- $_ := set $security "privileged" true }}
+{{- $_ := unset $security "allowPrivilegeEscalation" }}
+{{- end }}
+{{- if $mig }}
+{{- $capabilities := $security.capabilities | default dict }}
+{{- $_ := set $capabilities "add" (append ($capabilities.add | default list) "SYS_ADMIN" | uniq) }}
+{{- $_ := set $security "capabilities" $capabilities }}
 {{- $_ := unset $security "allowPrivilegeEscalation" }}
 {{- end }}
 {{- $annotations := deepCopy .Values.podAnnotations }}
@@ -38,8 +57,8 @@ spec:
       runtimeClassName: {{ .Values.nvidia.runtimeClassName }}
       {{- end }}
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
-      {{- range $key := list "imagePullSecrets" "nodeSelector" "affinity" "tolerations" "priorityClassName" }}
-      {{- with index $.Values $key }}
+      {{- range $key, $value := $scheduling }}
+      {{- with $value }}
       {{ $key }}: {{- toYaml . | nindent 8 }}
       {{- end }}
       {{- end }}
@@ -70,6 +89,9 @@ spec:
             {{- else if $gpus }}
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+            {{- end }}
+            {{- if $mig }}
+            - {name: NVIDIA_MIG_MONITOR_DEVICES, value: all}
             {{- end }}
             {{- with .Values.env }}
             {{- toYaml . | nindent 12 }}
@@ -105,6 +127,9 @@ spec:
             - {name: nvidia, mountPath: /usr/local/nvidia, readOnly: true}
             - {name: dev, mountPath: /dev}
             {{- end }}
+            {{- if $awaitToolkit }}
+            - {name: toolkit-ready, mountPath: /run/elanad/toolkit-ready, readOnly: true}
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -122,6 +147,10 @@ spec:
         {{- if $gke }}
         - {name: nvidia, hostPath: {path: /home/kubernetes/bin/nvidia}}
         - {name: dev, hostPath: {path: /dev}}
+        {{- end }}
+        {{- if $awaitToolkit }}
+        {{- /* The operator's own pods wait for this file in a shell. This image has none, so the kubelet waits. */}}
+        - {name: toolkit-ready, hostPath: {path: /run/nvidia/validations/toolkit-ready, type: File}}
         {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
