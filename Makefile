@@ -36,7 +36,7 @@ e2e:
 	$(call with,llama.cpp ollama prometheus kubernetes chromium) go test -tags e2e -count=1 -timeout 12m -v ./test/e2e $(ARGS)
 
 prometheus3:
-	$(call with,prometheus prometheus3) go test -tags e2e -count=1 -timeout 20m -v ./test/e2e -run 'Rules|Page(s|Says.*)?$$|Panel|Quantile'
+	$(call with,prometheus prometheus3) go test -tags e2e -count=1 -timeout 20m -v ./test/e2e -run 'Rules|OnePage|APage|ServerPages|Panel|Quantile'
 
 false-pages:
 	$(call with,prometheus) go test -tags e2e,soak -count=1 -timeout 60m -v ./test/e2e -run FalseAlarms

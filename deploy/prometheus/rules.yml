@@ -435,7 +435,9 @@ groups:
 
       - alert: ElanaDriftCoarse
         expr: |
-          max without (basis, window) (probe:elana_drift_shift:ratio{basis="all"} > probe:elana_drift_threshold:ratio)
+          round(max without (basis, window) (
+            probe:elana_drift_shift:ratio{basis="all"} > probe:elana_drift_threshold:ratio
+          ), 0.01)
           unless ignoring (basis, window) probe:elana_drift_shift:ratio{basis="idle"}
         for: 1h
         labels:

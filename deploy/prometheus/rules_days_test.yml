@@ -60,7 +60,7 @@ tests:
                 Check whether traffic grew before blaming the server.
               runbook: /alerts?search=ElanaDriftCoarse
               runbook_url: /alerts?search=ElanaDriftCoarse
-              summary: "hosted: ttft over the last day, at any load, is 32.68% above last week's."
+              summary: "hosted: ttft over the last day, at any load, is 33% above last week's."
       - eval_time: 29h59m
         alertname: ElanaSLOSlowBurn
         exp_alerts:

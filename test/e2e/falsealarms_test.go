@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-const month, months = 30 * 24 * time.Hour, 60
+const month, months = 30 * 24 * time.Hour, 20
 
 // pageCondition is the shipped tiers, with every recorded series replaced by its own rule.
 // A page needs them to hold, so no more pages go out than they allow.
