@@ -2,12 +2,15 @@
 rule_files: [rules.yml]
 evaluation_interval: 1m
 tests:
-  - name: a step of 10% is seen within the hour, but not one of 5%, one under load, one lost in noise, or one before the baseline is armed
+  - name: a step of 10% is seen within the hour beside a steady staging, but not one of 5%, one under load, one lost in noise, or one before the baseline is armed
     interval: 1m
     input_series:
-      - {series: 'elana_drift_samples_total{probe="step", signal="ttft", load="idle"}', values: 0+4x1810}
-      - {series: 'elana_drift_log_total{probe="step", signal="ttft", load="idle"}', values: 0+40x1740 69640.3812407+40.38124072x69}
-      - {series: 'elana_drift_log_squared_total{probe="step", signal="ttft", load="idle"}', values: 0+400.01x1740 696425.071151+407.6711505x69}
+      - {series: 'elana_drift_samples_total{namespace="prod", probe="step", signal="ttft", load="idle"}', values: 0+4x1810}
+      - {series: 'elana_drift_log_total{namespace="prod", probe="step", signal="ttft", load="idle"}', values: 0+40x1740 69640.3812407+40.38124072x69}
+      - {series: 'elana_drift_log_squared_total{namespace="prod", probe="step", signal="ttft", load="idle"}', values: 0+400.01x1740 696425.071151+407.6711505x69}
+      - {series: 'elana_drift_samples_total{namespace="staging", probe="step", signal="ttft", load="idle"}', values: 0+12x1810}
+      - {series: 'elana_drift_log_total{namespace="staging", probe="step", signal="ttft", load="idle"}', values: 0+120x1810}
+      - {series: 'elana_drift_log_squared_total{namespace="staging", probe="step", signal="ttft", load="idle"}', values: 0+1200.03x1810}
       - {series: 'elana_drift_samples_total{probe="small", signal="ttft", load="idle"}', values: 0+4x1810}
       - {series: 'elana_drift_log_total{probe="small", signal="ttft", load="idle"}', values: 0+40x1740 69640.1951607+40.19516066x69}
       - {series: 'elana_drift_log_squared_total{probe="small", signal="ttft", load="idle"}', values: 0+400.01x1740 696421.322735+403.9227351x69}
@@ -25,7 +28,7 @@ tests:
       - eval_time: 30h
         alertname: ElanaDrift
         exp_alerts:
-          - exp_labels: {probe: step, signal: ttft, severity: warning}
+          - exp_labels: {namespace: prod, probe: step, signal: ttft, severity: warning}
             exp_annotations:
               description: >-
                 Find when the shift began on the drift dashboard, and what changed then.
@@ -34,7 +37,7 @@ tests:
               summary: "step: ttft on the idle server is 10% above last week's."
 
   # The shift shows as 33%, since the first hour of the step has by then entered the baseline.
-  - name: a hosted API that is 40% slower for a day, but not 20%; and a slow burn of 4, but not 1.4
+  - name: a hosted API that is 40% slower for a day, but not 20%; and one ticket for a slow burn of 4, but not 1.4
     interval: 1m
     input_series:
       - {series: 'elana_drift_samples_total{probe="hosted", signal="ttft", load="unknown"}', values: 0+4x1800}
@@ -44,8 +47,11 @@ tests:
       - {series: 'elana_drift_log_total{probe="milder", signal="ttft", load="unknown"}', values: 0+40x300 12040.7292862+40.72928623x1499}
       - {series: 'elana_drift_log_squared_total{probe="milder", signal="ttft", load="unknown"}', values: 0+400.01x300 120417.728689+414.7286891x1499}
       - {series: 'elana_slo_probes_total{probe="leak", slo="all"}', values: 0+2x1800}
+      - {series: 'elana_slo_probes_total{probe="leak", slo="ttft"}', values: 0+2x1800}
       - {series: 'elana_slo_violations_total{probe="leak", slo="all"}', values: 0+0.08x1800}
+      - {series: 'elana_slo_violations_total{probe="leak", slo="ttft"}', values: 0+0.08x1800}
       - {series: 'elana_slo_objective_ratio{probe="leak", slo="all"}', values: 0.99x1800}
+      - {series: 'elana_slo_objective_ratio{probe="leak", slo="ttft"}', values: 0.99x1800}
       - {series: 'elana_slo_probes_total{probe="drip", slo="all"}', values: 0+2x1800}
       - {series: 'elana_slo_violations_total{probe="drip", slo="all"}', values: 0+0.028x1800}
       - {series: 'elana_slo_objective_ratio{probe="drip", slo="all"}', values: 0.99x1800}
@@ -64,13 +70,13 @@ tests:
       - eval_time: 29h59m
         alertname: ElanaSLOSlowBurn
         exp_alerts:
-          - exp_labels: {probe: leak, slo: all, severity: warning}
+          - exp_labels: {probe: leak, slo: ttft, severity: warning}
             exp_annotations:
               description: >-
                 See whether the violations gather at the daily peak, which calls for capacity, or are spread over the day.
               runbook: /alerts?search=ElanaSLOSlowBurn
               runbook_url: /alerts?search=ElanaSLOSlowBurn
-              summary: "leak: 4% of recent probes missed their SLO."
+              summary: "leak: 4% of recent probes missed the TTFT SLO."
 
   - name: a pinned reference needs no baseline
     interval: 1m

@@ -36,7 +36,8 @@ func alone(b behaviour) []replica { return []replica{{labels: inProduction, answ
 
 func fleet(size int, labels, prefix string, b behaviour) (replicas []replica) {
 	for i := range size {
-		replicas = append(replicas, replica{labels: fmt.Sprintf(`%s, target_pod="%s%d"`, labels, prefix, i), answers: b})
+		pod := fmt.Sprintf(`, target_pod="%s%d"`, prefix, i)
+		replicas = append(replicas, replica{labels: labels + pod, answers: b})
 	}
 	return replicas
 }
@@ -97,8 +98,8 @@ var outages = []incident{
 	},
 	{
 		probe: "some-replicas-never-answered",
-		replicas: slices.Concat(fleet(2, inProduction, "old", fromOnset(refused)),
-			[]replica{{labels: unnamed + `, target_pod="new"`, from: onset + 2*time.Minute, answers: fromOnset(refused)}}),
+		replicas: append(fleet(2, inProduction, "old", fromOnset(refused)),
+			replica{labels: unnamed + `, target_pod="new"`, from: onset + 4*tick, answers: fromOnset(refused)}),
 		pages: []string{inProduction + `, slo="all"`},
 	},
 }
@@ -264,7 +265,8 @@ func TestOneIncidentIsOnePage(t *testing.T) {
 func TestAPageSaysWhatIsWrongNow(t *testing.T) {
 	t.Parallel()
 	const link = "/alerts?search=ElanaSLOBurn" // promtool has no address of its own
-	worded := slices.DeleteFunc(slices.Concat(outages, otherIncidents), func(i incident) bool { return i.summary == "" })
+	all := slices.Concat(outages, otherIncidents)
+	worded := slices.DeleteFunc(all, func(i incident) bool { return i.summary == "" })
 	check := alertCheck{Name: "ElanaSLOBurn", At: (onset + 25*time.Minute).String()}
 	for _, i := range worded {
 		labels := map[string]string{"probe": i.probe, "severity": "critical"}

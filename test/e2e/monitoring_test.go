@@ -16,7 +16,8 @@ import (
 
 // installOperatorCRDs takes the Prometheus Operator's definitions from its Go module.
 func installOperatorCRDs(t *testing.T, c *cluster) {
-	download := exec.Command("go", "mod", "download", "-json", "github.com/prometheus-operator/prometheus-operator@v0.93.0")
+	const operator = "github.com/prometheus-operator/prometheus-operator@v0.93.0"
+	download := exec.Command("go", "mod", "download", "-json", operator)
 	download.Dir = t.TempDir() // outside this module, whose go.sum is to stay as it is
 	var module struct{ Dir string }
 	h.Must(t, json.Unmarshal([]byte(h.Output(t, download)), &module))
@@ -60,8 +61,8 @@ func documentedInstall(t *testing.T, c *cluster) {
 		t.Errorf("the documented install is warned of:\n%s", notes)
 	}
 	selected := c.kubectl(t, "", "get podmonitors,prometheusrules -A --selector release=stack -o name")
-	h.Contains(t, selected, "podmonitor.monitoring.coreos.com/elanad\n", "podmonitor.monitoring.coreos.com/gateway-elanad\n",
-		"prometheusrule.monitoring.coreos.com/elanad\n")
+	h.Contains(t, selected, "podmonitor.monitoring.coreos.com/elanad\n",
+		"podmonitor.monitoring.coreos.com/gateway-elanad\n", "prometheusrule.monitoring.coreos.com/elanad\n")
 
 	checks := regexp.MustCompile(`(?m)^  kubectl .*get .*\n`).FindAllString(notes, -1)
 	h.Contains(t, c.shell(t, strings.Join(checks, "")), "release:stack", "release=stack")

@@ -183,9 +183,9 @@ func TestPanelsAcrossARestartOfTheDaemon(t *testing.T) {
 		daemon := h.Start(t, h.Elanad("run", "--url", server.URL, "--name", "chat", "--interval", "800ms",
 			"--output-tokens", "2", "--slo-ttft", "400ms", "--web.listen-address", address))
 		await(`elana_probes_total{result="ok"} >= 5`)
-		await(`max_over_time(elana_probes_total{result="server_error"}[4s]) == 0`)
+		await(`elana_probes_total{result="server_error"} offset 3s == 0`) // the failure gets a bar of its own
 		failNext.Store(true)
-		await(`elana_probes_total{result="server_error"} == 1`)
+		await(`elana_probes_total{result="server_error"} offset 3s == 1`)
 		daemon.Stop()
 		await(`up == 0`)
 	}
@@ -193,11 +193,11 @@ func TestPanelsAcrossARestartOfTheDaemon(t *testing.T) {
 	end := time.Now().Add(step)
 	chosen := variables{probe: "chat", load: ".*", interval: step, timeRange: time.Hour}
 	for _, q := range panelQueries(t) {
-		for _, s := range p.between(t, began, end, step, q.with(chosen)) {
-			if strings.HasPrefix(q.name, "Probes/") && s.Values[len(s.Values)-1].value < 10 {
-				t.Errorf("%s counts one life of the daemon alone: %v", q.name, s.Values)
-			}
-		}
+		p.between(t, began, end, step, q.with(chosen)) // fails on an error, such as series that no longer match
+	}
+	lastLife := "scalar(sum(last_over_time(elana_probes_total[1h])))"
+	if len(p.at(t, end, namedQuery(t, "Probes/A").with(chosen)+" > "+lastLife)) != 1 {
+		t.Error("the count of probes lacks the daemon's first life")
 	}
 	bars := p.between(t, began, end, step, namedQuery(t, "Failures by cause/A").with(chosen))
 	bars = slices.DeleteFunc(bars, func(s series) bool { return s.Metric["result"] != "server_error" })

@@ -148,5 +148,10 @@ func TestASlowServerPages(t *testing.T) {
 	}
 	model.Set(sim.Behaviour{Prefill: 500 * time.Millisecond})
 	h.Eventually(t, "the page", func() bool { return strings.Contains(received(), "missed the TTFT SLO") })
-	h.Contains(t, received(), `"alertname":"ElanaSLOBurn"`, `"severity":"critical"`, `"probe":"chat"`)
+	h.Contains(t, received(), `"alertname":"ElanaSLOBurn"`, `"severity":"critical"`, `"probe":"chat"`,
+		`"slo":"ttft"`, `"runbook_url":"http://`)
+	h.Eventually(t, "the cause", func() bool { return strings.Contains(received(), "The commonest cause is ") })
+	if strings.Count(received(), `"severity":"critical"`) != 1 {
+		t.Errorf("want one page: %s", received())
+	}
 }

@@ -31,7 +31,10 @@ func TestQuantilesKeepTheirStatedBounds(t *testing.T) {
 	spreads := []float64{0.001, 0.05, 0.3}
 	p := startBackfillable(t)
 	now := time.Now().Truncate(time.Minute)
-	e := &exporter.Exporter{GPUs: func() []power.Snapshot { return nil }, Status: func() sink.Status { return sink.Status{} }}
+	e := &exporter.Exporter{
+		GPUs:   func() []power.Snapshot { return nil },
+		Status: func() sink.Status { return sink.Status{} },
+	}
 	registry := client.NewRegistry()
 	registry.MustRegister(e)
 
