@@ -93,6 +93,7 @@ func fill(t *testing.T, p prometheus, now time.Time) {
 				replica.Ticked(&sink.Tick{Skip: sink.RetryAfter, Skipped: 1})
 			} else if n%10 == 0 {
 				r.Load = measure.Busy
+				r.Cause = measure.QueueCause
 				r.Notes = []measure.Note{measure.ShortOutput}
 				r.EnergyAbsent = measure.DecodeTooShort
 			}

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"elanad/internal/measure"
 	h "elanad/test/harness"
 )
 
@@ -69,6 +71,16 @@ func TestRulesKeepTheLabelsThatAlertmanagerRoutesOn(t *testing.T) {
 		}
 		if dropped.MatchString(r.Expr) {
 			t.Errorf("%s%s has %q", r.Record, r.Alert, dropped.FindString(r.Expr))
+		}
+	}
+}
+
+func TestRulesAndRunbookExplainEveryCause(t *testing.T) {
+	summary := shippedAlert(t, "ElanaSLOBurn").Annotations["summary"]
+	for _, cause := range measure.Causes {
+		h.Contains(t, h.Read(t, "docs/alerts.md"), fmt.Sprintf("\n### %s\n", cause))
+		if cause != measure.UnknownCause { // it has the sentence for any other
+			h.Contains(t, summary, fmt.Sprintf("eq $cause %q", cause))
 		}
 	}
 }

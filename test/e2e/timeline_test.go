@@ -23,13 +23,13 @@ const (
 type answer struct {
 	failure            measure.Outcome
 	lateFirst, slowAll bool
-	cause              string
+	cause              measure.Cause
 }
 
 var (
 	refused = answer{failure: measure.Connect}
-	queued  = answer{lateFirst: true, cause: "queue"}
-	crawled = answer{slowAll: true, cause: "contention"}
+	queued  = answer{lateFirst: true, cause: measure.QueueCause}
+	crawled = answer{slowAll: true, cause: measure.ContentionCause}
 )
 
 // behaviour is a server's answer at each time.
@@ -87,7 +87,7 @@ func (t timeline) add(r replica) {
 		record := a.record()
 		values[name("elana_probes_total", "result", string(record.Outcome))] += count
 		if a.cause != "" {
-			values[name("elana_slow_probes_total", "cause", a.cause)] += count
+			values[name("elana_slow_probes_total", "cause", string(a.cause))] += count
 		}
 		for _, verdict := range timelineSLO.Judge(record).Verdicts {
 			values[name("elana_slo_objective_ratio", "slo", verdict.SLO)] = timelineSLO.Objective
