@@ -79,6 +79,8 @@ func TestExitStatus(t *testing.T) {
 		"profile --url URL --out /nowhere/run.json":   "2 cannot write",
 		"profile --url BROKEN":                        "1 the warm-up failed",
 		"report GOOD":                                 "1 no saved run",
+		"doctor --energy":                             "2 needs a server",
+		"doctor --url URL --out x":                    "2 give that too",
 	} {
 		stdout, stderr, code := h.Run(t, h.Elanad(strings.Fields(places.Replace(line))...))
 		status, text, _ := strings.Cut(want, " ")
@@ -93,7 +95,7 @@ func TestTheDemoMeasuresAllSixAndSaysItIsSimulated(t *testing.T) {
 	d := h.StartDaemon(t, h.Elanad("demo"))
 	for _, name := range []string{
 		"ttft_seconds", "tpot_seconds", "ttlt_seconds", "prompt_energy_joules", "token_energy_joules",
-		"request_energy_joules",
+		"request_energy_joules", "tail_energy_joules",
 	} {
 		d.Await(t, 1, "elana_"+name+"_count", `probe="simulated-`)
 	}

@@ -42,9 +42,12 @@ func NewRun(kind runfile.Kind, version string, p *config.Probe) *runfile.Run {
 		Price:           p.Spec.Price,
 		ExtraBodyDigest: digest(p.Target.ExtraBody),
 	}
-	if prompts := p.Target.Workload.Prompts; prompts != nil {
-		s.PromptsDigest = prompts.Digest
-	} else {
+	switch w := &p.Target.Workload; {
+	case w.Prompts != nil:
+		s.PromptsDigest = w.Prompts.Digest
+	case w.Question != "":
+		s.PromptsDigest = digest([]byte(w.Question))
+	default:
 		s.PromptTokens = p.Spec.PromptTokens.String()
 	}
 	if p.Target.Workload.OwnCaps {
@@ -96,11 +99,18 @@ func prepare(ctx context.Context, prober *probe.Prober, spec workload.Spec) (*me
 	}
 }
 
-// note keeps the conditions of a session. A sample of several sessions takes the worst load.
-func (b *Bench) note(sample *runfile.Sample, conditions *probe.Conditions) {
-	if sample.Load == "" || sample.Load == measure.Idle || conditions.Load == measure.Busy {
+// noteLoad keeps the worst load of a sample's sessions, and any throttling. One that never ran has no load.
+func noteLoad(sample *runfile.Sample, conditions *probe.Conditions) {
+	worse := sample.Load == "" || sample.Load == measure.Idle || conditions.Load == measure.Busy
+	if conditions.Load != "" && worse {
 		sample.Load = conditions.Load
 	}
+	sample.Throttled = sample.Throttled || conditions.GPU.Throttled
+}
+
+// note keeps the conditions of a session whose joules are used.
+func (b *Bench) note(sample *runfile.Sample, conditions *probe.Conditions) {
+	noteLoad(sample, conditions)
 	if conditions.Energy.Request != nil {
 		sample.EnergySource = conditions.Energy.Source
 		b.Run.Server.GPUs = conditions.GPU.Count
@@ -108,5 +118,4 @@ func (b *Bench) note(sample *runfile.Sample, conditions *probe.Conditions) {
 	} else if conditions.Energy.Absent != "" {
 		sample.EnergyAbsent = conditions.Energy.Absent
 	}
-	sample.Throttled = sample.Throttled || conditions.GPU.Throttled
 }
