@@ -25,23 +25,46 @@ probes:
   - {name: simulated-summary, prompt_tokens: 3000, output_tokens: 32, slo: {ttft: 600ms, tpot: 20ms}}
 `
 
+// demoScenes opens with enough good probes for a diagnosis to have a baseline. A request comes every 1.5 s.
+func demoScenes() []sim.Scene {
+	usual := sim.Behaviour{
+		Prefill:        30 * time.Millisecond,
+		PerPromptToken: 100 * time.Microsecond,
+		Step:           9 * time.Millisecond,
+		Jitter:         0.08,
+		Timings:        true,
+	}
+	queued := usual
+	queued.Queue = 600 * time.Millisecond
+	queued.Running = 8
+	queued.Waiting = 14
+	stalled := usual
+	stalled.Stall = 850 * time.Millisecond
+	return []sim.Scene{
+		{Requests: 14, Behaviour: usual},
+		{Requests: 6, Behaviour: queued},
+		{Requests: 6, Behaviour: usual},
+		{Requests: 6, Behaviour: sim.Behaviour{Status: http.StatusInternalServerError}},
+		{Requests: 8, Behaviour: usual},
+		{Requests: 4, Behaviour: stalled},
+		{Requests: 16, Behaviour: usual},
+	}
+}
+
 func (c *demoCommand) Run(ctx context.Context) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
 	gpu := sim.NewGPU(sim.Datacenter)
-	server := &http.Server{ReadHeaderTimeout: time.Second, Handler: sim.NewServer(sim.Behaviour{
-		Prefill:        30 * time.Millisecond,
-		PerPromptToken: 100 * time.Microsecond,
-		Step:           9 * time.Millisecond,
-		Jitter:         0.08,
-	}, gpu)}
+	model := sim.NewServer(sim.Behaviour{}, gpu)
+	model.Play(demoScenes()...)
+	server := &http.Server{ReadHeaderTimeout: time.Second, Handler: model}
 	defer func() { _ = server.Close() }()
 	go func() { _ = server.Serve(listener) }()
 
 	log := c.logger(true)
-	log.Info("this is a demo: the server and the GPU are simulated; Ctrl-C ends it")
+	log.Info("this is a demo: the server and the GPU are simulated, and so are their incidents; Ctrl-C ends it")
 	s := newService(c.webFlags, daemon.Options{
 		Host: newHost(power.NewMonitor(power.Options{FastReads: true}, log, gpu)), Log: log,
 		Load: func() ([]config.Probe, error) {

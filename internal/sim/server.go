@@ -21,7 +21,7 @@ const Model = "simulated-8b"
 const templateTokens = 12
 
 const metricsPage = `vllm:num_requests_running %d
-vllm:num_requests_waiting 0
+vllm:num_requests_waiting %d
 vllm:prompt_tokens_total %d
 vllm:generation_tokens_total %d
 `
@@ -29,6 +29,10 @@ vllm:generation_tokens_total %d
 const tokenEvent = `data: {"object":"chat.completion.chunk","model":%q,` +
 	`"choices":[{"index":0,"delta":{"content":" word"},"finish_reason":%s}],` +
 	`"usage":{"prompt_tokens":%d,"completion_tokens":%d}}` + "\n\n"
+
+const timingsEvent = `data: {"object":"chat.completion.chunk","model":%q,"choices":[],` +
+	`"usage":{"prompt_tokens":%d,"completion_tokens":%d},` +
+	`"metrics":{"queue_time_ms":%.3f,"time_to_first_token_ms":%.3f,"generation_time_ms":%.3f}}` + "\n\n"
 
 // Behaviour is how the server acts.
 type Behaviour struct {
@@ -38,6 +42,12 @@ type Behaviour struct {
 	Step, PerRequest time.Duration
 	// Jitter is the standard deviation of a request's speed, as a share of it.
 	Jitter float64
+	// Queue is the wait before a prefill, and Stall a pause halfway through a reply.
+	Queue, Stall time.Duration
+	// Running and Waiting are other clients' requests, as the metrics count them.
+	Running, Waiting int
+	// Timings ends each reply with the server's own times, as vLLM's --enable-per-request-metrics does.
+	Timings bool
 	// Status, if set, is the answer to every generation.
 	Status int
 	// Hang makes a generation wait until the client leaves.
@@ -51,6 +61,7 @@ type Server struct {
 
 	mu                       sync.Mutex
 	behaviour                Behaviour
+	script                   script
 	prefilling, decoding     int
 	promptTotal, outputTotal int
 }
@@ -104,7 +115,7 @@ func (s *Server) change(apply func()) {
 	case s.gpu == nil:
 	case s.prefilling > 0:
 		s.gpu.Draw(PrefillWatts)
-	case s.decoding > 0:
+	case s.decoding > 0 || s.behaviour.Running > 0:
 		s.gpu.Draw(DecodeWatts)
 	default:
 		s.gpu.Draw(IdleWatts)
@@ -114,14 +125,16 @@ func (s *Server) change(apply func()) {
 func (s *Server) metrics(w http.ResponseWriter, _ *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, _ = fmt.Fprintf(w, metricsPage, s.prefilling+s.decoding, s.promptTotal, s.outputTotal)
+	running := s.prefilling + s.decoding + s.behaviour.Running
+	_, _ = fmt.Fprintf(w, metricsPage, running, s.behaviour.Waiting, s.promptTotal, s.outputTotal)
 }
 
 func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
 	q := readRequest(r)
-	next := time.Now()
+	arrived := time.Now()
 	var b Behaviour
 	s.change(func() { b = s.behaviour })
+	defer s.advance()
 	switch {
 	case b.Hang:
 		<-r.Context().Done()
@@ -137,9 +150,13 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 
+	next := arrived.Add(vary(b.Queue))
+	wait.Until(r.Context(), next)
+	scheduled := time.Now()
 	s.change(func() { s.prefilling++ })
 	next = next.Add(vary(b.Prefill + time.Duration(prompt)*b.PerPromptToken))
 	wait.Until(r.Context(), next)
+	prefilled := time.Now()
 	s.change(func() {
 		s.prefilling--
 		s.decoding++
@@ -151,6 +168,9 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
 			s.outputTotal++
 			next = next.Add(step + time.Duration(s.decoding)*b.PerRequest)
 		})
+		if n == output/2 {
+			next = next.Add(b.Stall)
+		}
 		finish := "null"
 		if n == output {
 			finish = `"length"`
@@ -159,5 +179,11 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).Flush()
 	}
 	s.change(func() { s.decoding-- })
+	if b.Timings {
+		_, _ = fmt.Fprintf(w, timingsEvent, Model, prompt, output,
+			milliseconds(arrived, scheduled), milliseconds(scheduled, prefilled), milliseconds(prefilled, time.Now()))
+	}
 	_, _ = io.WriteString(w, "data: [DONE]\n\n")
 }
+
+func milliseconds(from, to time.Time) float64 { return 1e3 * to.Sub(from).Seconds() }
