@@ -180,29 +180,10 @@ func draw(s Series, x, y scale) drawnSeries {
 	return drawn
 }
 
-// Sparkline draws values in order, newest at the right, on a scale from 0. A NaN is a gap.
-func Sparkline(values []float64, colour int) template.HTML {
-	s := Series{Colour: colour % Colours, Filled: true}
-	top := 0.0
-	for i, v := range values {
-		s.Points = append(s.Points, Point{X: float64(i), Y: v})
-		if v > top { // max would keep a NaN
-			top = v
-		}
-	}
-	if top == 0 {
-		return ""
-	}
-	if len(values) == 1 {
-		s.Points = append(s.Points, Point{X: 1, Y: values[0]})
-	}
-	return render("sparkline", draw(s, scale{high: float64(len(s.Points) - 1)}, scale{high: top * 1.1}))
-}
-
 // Colours is the size of the palette.
 const Colours = 6
 
-func render[T drawing | drawnSeries](name string, data T) template.HTML {
+func render[T drawing | drawnSparkline](name string, data T) template.HTML {
 	var out bytes.Buffer
 	if err := templates.ExecuteTemplate(&out, name, data); err != nil {
 		panic(err) // the template and its data are both this package's own

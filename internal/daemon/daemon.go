@@ -35,6 +35,8 @@ type Daemon struct {
 	mu          sync.Mutex
 	probes      []config.Probe
 	configError string
+	refused     time.Time
+	loaded      time.Time
 	groups      map[string]*task[config.Probe]
 	discoveries map[string]sink.Discovery
 }
@@ -58,12 +60,17 @@ func (d *Daemon) Configure() error {
 		}
 	}
 	if err != nil {
-		d.change(func() { d.configError = err.Error() })
+		d.change(func() {
+			d.configError = err.Error()
+			d.refused = time.Now()
+		})
 		return err
 	}
 	d.change(func() {
 		d.probes = probes
 		d.configError = ""
+		d.refused = time.Time{}
+		d.loaded = time.Now()
 	})
 	for _, p := range probes {
 		for _, warning := range p.Warnings() {
@@ -144,7 +151,7 @@ func (d *Daemon) Config() ([]byte, error) { return config.Redacted(d.configured(
 func (d *Daemon) Status() sink.Status {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	status := sink.Status{ConfigError: d.configError}
+	status := sink.Status{ConfigError: d.configError, ConfigRefused: d.refused, ConfigLoaded: d.loaded}
 	for _, name := range slices.Sorted(maps.Keys(d.discoveries)) {
 		status.Discoveries = append(status.Discoveries, d.discoveries[name])
 	}

@@ -13,6 +13,8 @@ type Entry struct {
 	Name            string  `json:"probe"`
 	Namespace       string  `json:"target_namespace,omitempty"`
 	Pod             string  `json:"target_pod,omitempty"`
+	Replica         string  `json:"replica,omitempty"`
+	OneOfModels     bool    `json:"-"`
 	Model           string  `json:"model,omitempty"`
 	Server          string  `json:"server,omitempty"`
 	API             string  `json:"api"`
@@ -20,7 +22,11 @@ type Entry struct {
 	Simulated       bool    `json:"simulated,omitempty"`
 	IntervalSeconds float64 `json:"interval_seconds"`
 
-	Health       Health    `json:"state"`
+	Health Health `json:"state"`
+	// Since is when the unbroken run of failures, slow probes, good ones or skips began.
+	Since time.Time `json:"since,omitzero"`
+	// Trouble is why this host could not send the latest probe.
+	Trouble      string    `json:"trouble,omitempty"`
 	InGrace      bool      `json:"-"`
 	BackoffUntil time.Time `json:"backoff_until,omitzero"`
 	Objective    float64   `json:"objective"`
@@ -31,15 +37,27 @@ type Entry struct {
 	Latest        *measure.Record `json:"latest,omitempty"`
 	LatestSuccess *measure.Record `json:"latest_success,omitempty"`
 	Failures      []Failure       `json:"recent_failures,omitempty"`
-	Recent        []Point         `json:"-"`
+	// Incidents has the oldest first.
+	Incidents []Incident `json:"incidents,omitempty"`
+	Recent    []Point    `json:"-"`
+
+	// condition is what the latest tick showed, before a grace or a pause is considered.
+	condition Health
 }
 
 // ID tells the probe from every other.
 func (e *Entry) ID() string {
-	if e.Pod == "" {
-		return e.Name
+	id := e.Name
+	if e.Pod != "" {
+		id += "/" + e.Namespace + "/" + e.Pod
 	}
-	return e.Name + "/" + e.Namespace + "/" + e.Pod
+	if e.Replica != "" {
+		id += "/" + e.Replica
+	}
+	if e.OneOfModels {
+		id += "/" + e.Model
+	}
+	return id
 }
 
 // SLO is the tally of one SLO since the probe was set up.
@@ -58,48 +76,26 @@ type Failure struct {
 	Error  string          `json:"error"`
 }
 
-// Health is a probe's state in a word.
-type Health string
-
-// The states, worst first.
-const (
-	Failing    Health = "failing"
-	BackingOff Health = "backing_off"
-	Slow       Health = "slow"
-	Starting   Health = "starting"
-	Healthy    Health = "ok"
-)
-
-// Healths lists them.
-var Healths = []Health{Failing, BackingOff, Slow, Starting, Healthy}
-
-// health tells the state from the latest result.
-func (e *Entry) health() Health {
-	switch {
-	case e.Latest == nil || e.InGrace:
-		return Starting
-	case !e.BackoffUntil.IsZero():
-		return BackingOff
-	case e.Latest.Outcome != measure.OK:
-		return Failing
-	case slices.ContainsFunc(e.SLOs, func(s SLO) bool { return s.LatestViolated }):
-		return Slow
-	}
-	return Healthy
-}
-
 // Tiles is the figures of which recent values are kept.
 var Tiles = measure.FiguresWhere(func(f *measure.Figure) bool { return f.Tile })
 
-// Point is one record's value of each of the Tiles; NaN where absent. It is small, since many are kept.
-type Point []float32
+// Point is what is kept of one record. It is small, since many are kept.
+type Point struct {
+	// Values has one for each of the Tiles; NaN where absent.
+	Values []float32
+	Failed bool
+}
 
+// pointOf takes nil for a stretch in which nothing was sent.
 func pointOf(r *measure.Record) Point {
-	point := make(Point, len(Tiles))
+	point := Point{Values: slices.Repeat([]float32{float32(math.NaN())}, len(Tiles))}
+	if r == nil {
+		return point
+	}
+	point.Failed = r.Outcome != measure.OK
 	for i, figure := range Tiles {
-		point[i] = float32(math.NaN())
 		if value := figure.Of(r); value != nil && r.Timed() {
-			point[i] = float32(*value)
+			point.Values[i] = float32(*value)
 		}
 	}
 	return point

@@ -1,4 +1,4 @@
-// Package history keeps each probe's recent records, and gives snapshots of them.
+// Package history keeps each probe's recent records and incidents, and gives snapshots of them.
 package history
 
 import (
@@ -27,6 +27,8 @@ func (h *History) Open(s sink.Subject) sink.Feed {
 		Name:            s.Name,
 		Namespace:       s.Namespace,
 		Pod:             s.Pod,
+		Replica:         s.Replica,
+		OneOfModels:     s.OneOfModels,
 		Model:           s.Model,
 		API:             s.API,
 		URL:             s.URL,
@@ -71,7 +73,9 @@ type feed struct {
 func (f *feed) Identified(server sink.Server) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.entry.Model = server.Model
+	if !f.entry.OneOfModels { // or it is part of the ID, which must not change
+		f.entry.Model = server.Model
+	}
 	f.entry.Server = server.Kind
 }
 
@@ -80,6 +84,8 @@ func (f *feed) Ticked(tick *sink.Tick) {
 	defer f.mu.Unlock()
 	if tick.Record != nil {
 		f.entry.add(tick)
+	} else {
+		f.entry.skip(tick, time.Now())
 	}
 	for _, verdict := range tick.Verdicts {
 		f.entry.count(verdict)
@@ -98,6 +104,7 @@ func (f *feed) snapshot() Entry {
 	e := f.entry
 	e.Recent = slices.Clone(e.Recent)
 	e.Failures = slices.Clone(e.Failures)
+	e.Incidents = slices.Clone(e.Incidents)
 	e.SLOs = slices.Clone(e.SLOs)
 	if time.Now().After(e.BackoffUntil) {
 		e.BackoffUntil = time.Time{}
@@ -108,7 +115,12 @@ func (f *feed) snapshot() Entry {
 
 func (e *Entry) add(tick *sink.Tick) {
 	r := tick.Record
+	e.follow(r, conditionOf(tick))
 	e.Latest = r
+	e.Trouble = ""
+	for i := range e.SLOs {
+		e.SLOs[i].LatestViolated = false // this record may have no verdict on it
+	}
 	e.GPUs = tick.GPUs
 	e.GPUAdvice = tick.GPUAdvice
 	e.InGrace = tick.InGrace
@@ -118,6 +130,32 @@ func (e *Entry) add(tick *sink.Tick) {
 		e.LatestSuccess = r
 	} else {
 		e.Failures = lastOf(failuresKept, e.Failures, Failure{At: r.Started, Result: r.Outcome, Error: r.Error})
+	}
+}
+
+// skip notes the skips that can last, under which the latest record no longer tells the state.
+func (e *Entry) skip(tick *sink.Tick, now time.Time) {
+	var condition Health
+	switch tick.Skip {
+	case sink.NotLoaded:
+		condition = NotLoaded
+		e.endIncident(now) // the server has answered
+	case sink.OwnTrouble:
+		condition = NotSent
+	default:
+		return
+	}
+	if condition != e.condition && len(e.Recent) > 0 {
+		e.Recent = lastOf(pointsKept, e.Recent, pointOf(nil))
+	}
+	e.enter(condition, now)
+	e.Trouble = tick.Trouble
+}
+
+func (e *Entry) enter(condition Health, at time.Time) {
+	if condition != e.condition {
+		e.condition = condition
+		e.Since = at
 	}
 }
 

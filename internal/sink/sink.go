@@ -91,6 +91,8 @@ type Tick struct {
 type Status struct {
 	// ConfigError is why the configuration was refused when last read.
 	ConfigError string
+	// ConfigRefused is when that was, and ConfigLoaded when the one in force was read; zero if there is none.
+	ConfigRefused, ConfigLoaded time.Time
 	// Discoveries is sorted by probe.
 	Discoveries []Discovery
 }

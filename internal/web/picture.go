@@ -15,7 +15,6 @@ const mostDrawn = 600
 // picture draws a result's tokens over its GPUs' power, or over their own count where no GPU is bound.
 func picture(r *measure.Record) template.HTML {
 	phase := func(name string, seconds float64) string { return name + " " + measure.FormatSeconds(seconds) }
-	seconds := func(s float64) string { return measure.Trim(measure.FormatSeconds(s)) }
 	plot := chart.Plot{
 		Title: "Latest successful probe", RugLabel: fmt.Sprintf("%s tokens", measure.FormatCount(r.OutputTokens)),
 		X: chart.Axis{Label: "time from sending", Tight: true, Format: seconds},

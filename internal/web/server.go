@@ -40,7 +40,7 @@ func (s *Site) Handler() http.Handler {
 	router := chi.NewRouter()
 	router.Use(middleware.GetHead,
 		middleware.SetHeader("X-Content-Type-Options", "nosniff"),
-		middleware.SetHeader("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'"))
+		middleware.SetHeader("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'self'"))
 	router.Get("/", s.page)
 	router.Get("/static/{name}", static)
 	metrics := promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{
@@ -71,15 +71,18 @@ func (s *Site) probes(w http.ResponseWriter, _ *http.Request) {
 		Schema   int             `json:"schema"`
 		Probes   []history.Entry `json:"probes"`
 		Problems []string        `json:"problems,omitempty"`
-	}{Schema: 1, Probes: s.Probes(), Problems: s.problems()})
+	}{Schema: 1, Probes: s.Probes(), Problems: problems(s.Status())})
 }
 
 // problems words what is wrong with the daemon itself.
-func (s *Site) problems() (problems []string) {
-	status := s.Status()
+func problems(status sink.Status) (problems []string) {
 	if status.ConfigError != "" {
 		problems = append(problems, "The configuration is refused: "+status.ConfigError)
 	}
+	return append(problems, discoveryProblems(status)...)
+}
+
+func discoveryProblems(status sink.Status) (problems []string) {
 	for _, d := range status.Discoveries {
 		if d.Trouble != "" {
 			problems = append(problems, "The list of pods for "+d.Probe+" may be stale: "+d.Trouble)

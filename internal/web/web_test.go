@@ -63,7 +63,7 @@ func TestAFailingProbeShowsItsCauseAsTextAndNoOldFigure(t *testing.T) {
 		feed.Ticked(&sink.Tick{Record: r, Verdicts: slo.Judge(r).Verdicts})
 	}
 	page := request(&recent, sink.Status{ConfigError: markup}, http.MethodGet, "/").Body.String()
-	harness.Contains(t, page, "1 failing", "66.66%", "aim 99.9%", "&lt;img src=x", "prefill 123 ms")
+	harness.Contains(t, page, "Failing since", "66.66%", "aim 99.9%", "&lt;img src=x", "prefill 123 ms")
 	if strings.Contains(page, "<img src=x") || strings.Contains(page, ">123</b>") || strings.Contains(page, "NaN") {
 		t.Errorf("%s", page)
 	}

@@ -1,0 +1,93 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"elanad/internal/history"
+	"elanad/internal/measure"
+	"elanad/internal/sink"
+	"elanad/test/harness"
+)
+
+func get(recent *history.History, path string) string {
+	return request(recent, sink.Status{}, http.MethodGet, path).Body.String()
+}
+
+func tick(outcome measure.Outcome, cause measure.Cause) *sink.Tick {
+	return &sink.Tick{Record: &measure.Record{Result: measure.Result{
+		Started: time.Unix(0, 0).UTC(),
+		Outcome: outcome,
+		Latency: measure.Latency{TTFT: new(0.123), TTLT: new(0.5)},
+		Finding: measure.Finding{Cause: cause},
+	}}}
+}
+
+func TestTheFilterReachesEveryProbeOfAFleet(t *testing.T) {
+	var recent history.History
+	var feeds []sink.Feed
+	for i := range 200 {
+		feeds = append(feeds, recent.Open(sink.Subject{Name: fmt.Sprintf("p%03d", i), Model: "Qwen"}))
+	}
+	feeds[150].Ticked(tick(measure.OK, measure.QueueCause))
+	feeds[150].Ticked(tick(measure.OK, ""))
+	feeds[199].Ticked(tick(measure.Timeout, ""))
+	names := regexp.MustCompile(`class="name">(\w+)`)
+	for query, want := range map[string]string{
+		"q=P120+qwen":         "p120",
+		"q=queue":             "p150",
+		"q=timeout":           "p199",
+		"state=failing":       "p199",
+		"state=incidents":     "p199 p150",
+		"state=ok&q=p199":     "",
+		"state=no-such-state": "",
+		"q=%22%3E%3Cb+id=x":   "",
+	} {
+		page := get(&recent, "/?"+query)
+		var got []string
+		for _, match := range names.FindAllStringSubmatch(page, -1) {
+			got = append(got, match[1])
+		}
+		if strings.Join(got, " ") != want || strings.Contains(page, "<b id=x") {
+			t.Errorf("%s: %q, want %q", query, got, want)
+		}
+	}
+	harness.Contains(t, get(&recent, "/?open=p150"), "200 in all", "149 more are not shown", "Hide the latest probe")
+}
+
+func TestTheJSONHasIncidentsAndLeavesOutAnEndToCome(t *testing.T) {
+	var recent history.History
+	recent.Open(sink.Subject{Name: "a", Replica: "h:1"}).Ticked(tick(measure.OK, measure.QueueCause))
+	harness.Contains(t, get(&recent, "/api/v1/probes"), `"replica":"h:1"`,
+		`"state":"slow","since":"1970-01-01T00:00:00Z"`,
+		`"incidents":[{"started":"1970-01-01T00:00:00Z","probes":1,"result":"ok","cause":"queue"}]`)
+}
+
+func TestAProbeThatIsNotSentSaysWhyAndShowsNoOldFigure(t *testing.T) {
+	for want, skipped := range map[string]*sink.Tick{
+		"being left alone":    {Skip: sink.NotLoaded},
+		"too many open files": {Skip: sink.OwnTrouble, Trouble: "too many open files"},
+	} {
+		var recent history.History
+		recent.Open(sink.Subject{Name: "never sent"}).Ticked(skipped)
+		feed := recent.Open(sink.Subject{Name: "sent once"})
+		feed.Ticked(tick(measure.OK, ""))
+		feed.Ticked(skipped)
+		page := get(&recent, "/")
+		if strings.Count(page, want) != 2 || strings.Contains(page, ">123</b>") || strings.Contains(page, "Waiting") {
+			t.Errorf("want %q twice, and no figure: %s", want, page)
+		}
+	}
+}
+
+func TestARefusedFirstConfigurationClaimsNoOldOne(t *testing.T) {
+	page := request(&history.History{}, sink.Status{ConfigError: "line 1"}, http.MethodGet, "/").Body.String()
+	harness.Contains(t, page, "line 1", "nothing is probed")
+	if strings.Contains(page, "still in force") {
+		t.Error(page)
+	}
+}

@@ -1,0 +1,77 @@
+package web
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"elanad/internal/history"
+	"elanad/internal/measure"
+)
+
+// glosses stand under the figures' labels, since a phone cannot hover. A figure without one shows its help.
+var glosses = map[*measure.Figure]string{
+	measure.TTFT:          "time to first token",
+	measure.TPOT:          "time per output token",
+	measure.TTLT:          "time to last token",
+	measure.PromptEnergy:  "energy of the prefill",
+	measure.TokenEnergy:   "energy per output token",
+	measure.RequestEnergy: "energy of the request",
+}
+
+func loadWords(load measure.Load) string {
+	switch load {
+	case measure.Idle:
+		return "idle: no other requests"
+	case measure.Busy:
+		return "busy: other requests too"
+	default:
+		return "load unknown"
+	}
+}
+
+func healthWords(h history.Health) string { return strings.ReplaceAll(string(h), "_", " ") }
+
+func seconds(s float64) string { return measure.Trim(measure.FormatSeconds(s)) }
+
+// percent rounds down, so that a missed objective never reads as met.
+func percent(share float64) string { return fmt.Sprintf("%g%%", math.Floor(share*1e5+1e-6)/1e3) }
+
+func scaled(value *float64, scale float64, unit string) string {
+	return measure.Show(value, func(v float64) string {
+		return measure.Trim(measure.FormatNumber(v/scale)) + " " + unit
+	})
+}
+
+// clock is in UTC, so that people in different places read the same time. Today's date is left out.
+func clock(t time.Time) string {
+	t = t.UTC()
+	if t.Format(time.DateOnly) == time.Now().UTC().Format(time.DateOnly) {
+		return t.Format("15:04:05 UTC")
+	}
+	return dated(t)
+}
+
+func dated(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05 UTC") }
+
+func ago(t time.Time) string {
+	since := time.Since(t)
+	if since < -time.Second {
+		return "in " + (-since).Round(time.Second).String()
+	}
+	return length(since) + " ago"
+}
+
+func length(d time.Duration) string {
+	switch {
+	case d < 90*time.Second:
+		return fmt.Sprintf("%.0f s", max(0, d.Seconds()))
+	case d < 90*time.Minute:
+		return fmt.Sprintf("%.0f min", d.Minutes())
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%.0f h", d.Hours())
+	default:
+		return fmt.Sprintf("%.0f days", d.Hours()/24)
+	}
+}
