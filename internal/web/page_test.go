@@ -84,6 +84,13 @@ func TestAProbeThatIsNotSentSaysWhyAndShowsNoOldFigure(t *testing.T) {
 	}
 }
 
+func TestThePictureDoesNotCallAQueuePrefill(t *testing.T) {
+	r := tick(measure.OK, measure.QueueCause).Record
+	r.ServerTimings.Queue = 0.1
+	r.Trace.Chunks = []measure.Chunk{{At: 123 * time.Millisecond}}
+	harness.Contains(t, string(picture(r)), "queue 100 ms", "prefill 23.0 ms", "decode 377 ms")
+}
+
 func TestARefusedFirstConfigurationClaimsNoOldOne(t *testing.T) {
 	page := request(&history.History{}, sink.Status{ConfigError: "line 1"}, http.MethodGet, "/").Body.String()
 	harness.Contains(t, page, "line 1", "nothing is probed")

@@ -14,15 +14,11 @@ const mostDrawn = 600
 
 // picture draws a result's tokens over its GPUs' power, or over their own count where no GPU is bound.
 func picture(r *measure.Record) template.HTML {
-	phase := func(name string, seconds float64) string { return name + " " + measure.FormatSeconds(seconds) }
 	plot := chart.Plot{
 		Title: "Latest successful probe", RugLabel: fmt.Sprintf("%s tokens", measure.FormatCount(r.OutputTokens)),
-		X: chart.Axis{Label: "time from sending", Tight: true, Format: seconds},
-		Y: chart.Axis{Format: func(w float64) string { return measure.Trim(measure.Watts(w).String()) }},
-		Bands: []chart.Band{
-			{To: *r.TTFT, Label: phase("prefill", *r.TTFT), Colour: 1},
-			{From: *r.TTFT, To: *r.TTLT, Label: phase("decode", *r.TTLT-*r.TTFT), Colour: 0},
-		},
+		X:     chart.Axis{Label: "time from sending", Tight: true, Format: seconds},
+		Y:     chart.Axis{Format: func(w float64) string { return measure.Trim(measure.Watts(w).String()) }},
+		Bands: phases(r),
 	}
 	count := chart.Series{Points: []chart.Point{{}}, Colour: 2}
 	stride := len(r.Trace.Chunks)/mostDrawn + 1
@@ -48,6 +44,22 @@ func picture(r *measure.Record) template.HTML {
 		plot.Series = []chart.Series{count}
 	}
 	return plot.SVG()
+}
+
+// phases sets the server's queue apart where it is wide enough to see, or the wait would pass for prefill.
+func phases(r *measure.Record) (bands []chart.Band) {
+	from := 0.0
+	add := func(name string, to float64, colour int) {
+		label := name + " " + measure.FormatSeconds(to-from)
+		bands = append(bands, chart.Band{From: from, To: to, Label: label, Colour: colour})
+		from = to
+	}
+	if queue := r.ServerTimings.Queue; queue > *r.TTLT/20 && queue < *r.TTFT {
+		add("queue", queue, 3)
+	}
+	add("prefill", *r.TTFT, 1)
+	add("decode", *r.TTLT, 0)
+	return bands
 }
 
 func powerCurve(line *measure.Timeline) chart.Series {

@@ -97,7 +97,8 @@ func TestStatusTellsAnOutageAfterItIsOver(t *testing.T) {
 
 	// Ten good probes, three failures and two slow ones: each has a slot two units wide.
 	b.expect(`[9, 21, 25, 27].map(x => [".area", ".gap"].filter(part =>
-		document.querySelector(".spark " + part).isPointInFill(new DOMPoint(x, 99)))).join() == ".area,.gap,.gap,.area"`)
+		document.querySelector(".spark " + part).isPointInFill(new DOMPoint(x, 99))))
+		.join() == ".area,.gap,.gap,.area"`)
 	b.expect(element(".spark .line") + `.getAttribute("d").split("M").length == 3`)
 	b.click(".terms summary")
 	h.Contains(t, b.text(".terms"), "Time to first token", "no other request", "whole GPU")
