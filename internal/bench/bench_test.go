@@ -1,13 +1,23 @@
 package bench
 
 import (
+	"fmt"
 	"math"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"elanad/internal/analysis"
+	"elanad/internal/config"
 	"elanad/internal/measure"
 	"elanad/internal/probe"
 	"elanad/internal/runfile"
+	"elanad/internal/sim"
+	"elanad/internal/workload"
+	"elanad/test/harness"
 )
 
 var epoch = time.Unix(1000, 0)
@@ -31,18 +41,19 @@ func result(start, step float64, outcome measure.Outcome) *measure.Record {
 
 func TestALevelCountsTokensWhenTheyArriveAndRequestsWhenTheyStart(t *testing.T) {
 	level := &runfile.Level{Concurrency: 2}
-	tally := newTally(level, measure.SLO{TPOT: 0.15}, epoch, 10*time.Second)
+	tally := newTally(level, measure.SLO{TPOT: 0.15}, epoch, window{length: 10 * time.Second})
 	for _, r := range []*measure.Record{
 		result(-0.55, 0.1, measure.OK), // from the warm-up: 5 tokens inside
 		result(2, 0.1, measure.OK), result(4, 0.2, measure.OK), result(6, 0.1, measure.Truncated),
 		result(9.65, 0.1, measure.OK), // drained: 3 tokens inside
 		result(11, 0.1, measure.OK),
 	} {
-		tally.add(r, r.Started)
+		tally.add(r, r.Started, !r.Started.Before(epoch) && r.Started.Before(at(10)))
 	}
-	tally.conclude(&probe.Conditions{GPU: measure.GPUState{Count: 2},
-		Energy: measure.Phases{Request: &measure.Estimate{Joules: 3800}}}, &runfile.Settings{
-		Price: &measure.Price{Output: 1}, PricePerHour: 2,
+	counts := tally.conclude(&probe.Conditions{Energy: measure.Phases{Request: &measure.Estimate{Joules: 3800}}})
+	analysis.Derive(level, counts, &runfile.Run{
+		Server:   runfile.Server{GPUs: 2},
+		Settings: runfile.Settings{Price: &measure.Price{Output: 1}, PricePerHour: 2},
 	})
 	for name, c := range map[string][2]float64{
 		"tokens/s":      {level.TokensPerSecond, 3.8},
@@ -55,6 +66,10 @@ func TestALevelCountsTokensWhenTheyArriveAndRequestsWhenTheyStart(t *testing.T) 
 		"per user":      {*level.TokensPerUser, 1.9},
 		"per GPU":       {*level.TokensPerGPU, 1.9},
 		"J/token":       {float64(*level.TokenJoules), 100},
+		"own cost":      {*level.OwnCostPerMillion, 2 / (3600 * 3.8e-6)},
+		"hosted cost":   {*level.HostedCostPerMillion, 1},
+		"break-even":    {*level.BreakEvenPerDay / 1e6, 48},
+		"kWh":           {*level.KWhPerMillion, 100 / 3.6},
 		"cost":          {*level.CostPerHour, 2 + 3600*3.8e-6},
 	} {
 		if math.Abs(c[0]-c[1]) > 1e-9 {
@@ -65,9 +80,9 @@ func TestALevelCountsTokensWhenTheyArriveAndRequestsWhenTheyStart(t *testing.T) 
 
 func TestALateRequestCountsItsDelay(t *testing.T) {
 	level := &runfile.Level{Rate: 1}
-	tally := newTally(level, measure.SLO{TTFT: 0.5}, epoch, 10*time.Second)
-	tally.add(result(3, 0.1, measure.OK), at(1))
-	tally.conclude(&probe.Conditions{}, &runfile.Settings{})
+	tally := newTally(level, measure.SLO{TTFT: 0.5}, epoch, window{length: 10 * time.Second})
+	tally.add(result(3, 0.1, measure.OK), at(1), true)
+	analysis.Derive(level, tally.conclude(&probe.Conditions{}), &runfile.Run{})
 	if math.Abs(level.TTFT.Mean-2.1) > 1e-9 || math.Abs(level.TPOT.Mean-0.1) > 1e-9 || level.GoodTokensPerSecond != 0 ||
 		level.Watts != nil || clientLimit(level, strain{}) == "" {
 		t.Errorf("%+v", level)
@@ -88,5 +103,34 @@ func TestATokensEnergyIsTheDifferenceOfThePasses(t *testing.T) {
 	setJoules(&row, &pass{}, passOf(63))
 	if row.PromptJoules != nil || row.TokenJoules != nil || row.RequestJoules == nil {
 		t.Errorf("with no prefill pass: %+v", row)
+	}
+}
+
+func TestAProfileJudgesTheLoadOfItsLastPassToo(t *testing.T) {
+	const beforeLastPass = 1 + 2 + 2 // the warm-up, and the TTFT and TTLT passes
+	model := sim.NewServer(sim.Behaviour{}, nil)
+	var generations atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/v1/chat/completions" && generations.Add(1) == beforeLastPass+1 { // another user's request
+			model.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(r.Method, r.URL.Path, strings.NewReader("{}")))
+		}
+		model.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	probes, err := config.Parse(fmt.Appendf(nil, "probes: [{name: a, url: %q, gpus: none}]", server.URL), "")
+	harness.Must(t, err)
+	for tpotRuns, want := range map[int]measure.Load{2: measure.Idle, 4: measure.Busy} {
+		generations.Store(0)
+		b := &Bench{
+			Probe: probes[0], Host: &probe.Host{}, Run: NewRun("profile", "", &probes[0]),
+			Finished: func() {}, Progress: func(string, float64) {},
+		}
+		harness.Must(t, b.Profile(t.Context(), Grid{
+			Prompts: []workload.Range{workload.Exactly(64)}, Outputs: []workload.Range{workload.Exactly(4)},
+			Batches: []int{1}, Runs: runfile.Runs{TTFT: 2, TTLT: 2, TPOT: tpotRuns},
+		}))
+		if got := b.Run.Rows[0].Load; got != want {
+			t.Errorf("with %d TPOT runs, the load is %s, want %s", tpotRuns, got, want)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"elanad/internal/engine"
 	"elanad/internal/measure"
 	"elanad/internal/power"
 	"elanad/internal/protocol"
@@ -54,6 +55,8 @@ type Step int
 // The steps, in their order.
 const (
 	Identifying Step = iota
+	// Unloaded ends the steps, with no record, where Plan.OnlyIfLoaded forbids them.
+	Unloaded
 	WarmingUp
 	Measuring
 )
@@ -64,11 +67,20 @@ type Plan struct {
 	WarmUps int
 	// Patience bounds each wait for GPUs that another probe is using.
 	Patience time.Duration
+	// OnlyIfLoaded sends nothing that would make the server load its model.
+	OnlyIfLoaded bool
+	// Settle lets the GPUs come to rest after a warm-up, which takes a few seconds.
+	Settle bool
+	// TailWithin is how long after its start a probe stops waiting for the GPUs to settle, as when the next is due.
+	TailWithin time.Duration
 	// OnIdentified, if set, hears what answers.
 	OnIdentified func(Identity)
 	// OnWarmedUp, if set, hears how a warm-up ended, and says whether to go on. Otherwise only a success goes on.
 	OnWarmedUp func(last *measure.Record) (proceed bool)
 }
+
+// Unhurried is the TailWithin of a probe that no other follows.
+const Unhurried = 24 * time.Hour
 
 // Prepare identifies the server, and warms it up if it is new. It returns the step that it came to,
 // and for any but Measuring, the record that stopped it there.
@@ -86,6 +98,9 @@ func (p *Prober) Prepare(ctx context.Context, plan Plan) (*measure.Record, Step)
 	}
 	if plan.OnIdentified != nil {
 		plan.OnIdentified(p.Identity())
+	}
+	if plan.OnlyIfLoaded && (identifier{p.caller}).residence(ctx, p.Identity()).Unloaded {
+		return nil, Unloaded
 	}
 	if plan.WarmUps == 0 || p.current().warm.Load() {
 		return nil, Measuring
@@ -106,18 +121,24 @@ func (p *Prober) Probe(ctx context.Context, plan Plan) (*measure.Record, Step) {
 	if record, step := p.Prepare(ctx, plan); step != Measuring {
 		return record, step
 	}
+	tailBy := time.Now().Add(plan.TailWithin)
 	s := p.current()
 	// A server's first probe has no schedule to keep yet.
 	onTime := s.measuring.Swap(true)
 	job := p.takeJob(ctx, s, onTime)
 	asking, cancel := context.WithTimeout(ctx, sendDelay)
 	defer cancel()
-	unloaded := !s.failing.Load() && identifier{p.caller}.modelUnloaded(asking, p.Identity())
+	var residence engine.Residence
+	if !s.failing.Load() {
+		residence = identifier{p.caller}.residence(asking, p.Identity())
+	}
 	session := p.open(ctx, plan.Patience, onTime)
 	defer session.Close()
 	record := p.timer.send(ctx, job, false)
-	session.finishOne(ctx, record)
-	record.NoteIf(unloaded, measure.ModelLoaded)
+	session.finishOne(ctx, record, tailBy)
+	record.NoteIf(residence.Unloaded, measure.ModelLoaded)
+	record.Signature.Weights = residence.Digest
+	record.Slots = p.Identity().Slots
 	if record.Has(measure.StreamBuffered) {
 		record.WithholdPhases()
 	}
@@ -177,9 +198,14 @@ func (p *Prober) warmUp(ctx context.Context, plan Plan) *measure.Record {
 	s := p.current()
 	binding, _ := s.gpus.bind(ctx)
 	window := binding.Open(ctx, p.id, power.Unmeasured, plan.Patience)
-	defer window.Close()
 	window.Begin()
-	return warmUp{timer: p.timer, server: s, source: p.source}.run(ctx, plan.WarmUps)
+	last := warmUp{timer: p.timer, server: s, source: p.source}.run(ctx, plan.WarmUps)
+	window.Close()
+	s.gpus.expect(last, last.Setup.Connect)
+	if plan.Settle && last.Outcome == measure.OK && p.target.Method == power.Phase {
+		binding.Settle(ctx)
+	}
+	return last
 }
 
 func (p *Prober) current() *server {

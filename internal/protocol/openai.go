@@ -3,6 +3,9 @@ package protocol
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
+
+	"github.com/go-faster/jx"
 )
 
 // OpenAIChat is OpenAI's Chat Completions API.
@@ -59,7 +62,12 @@ func encodeChat(r *Request) ([]byte, error) {
 		body.MaxTokens = 0
 		body.MaxCompletionTokens = r.MaxTokens
 	}
-	return json.Marshal(body)
+	text, err := json.Marshal(body)
+	verbatim := slices.ContainsFunc(r.Messages, func(m Message) bool { return m.Verbatim != "" })
+	if err != nil || r.Options == "" && !verbatim {
+		return text, err
+	}
+	return withRecord(text, r)
 }
 
 func encodeCompletions(r *Request) ([]byte, error) {
@@ -76,6 +84,10 @@ func decodeOpenAI(s *scanner, e *Event) {
 			for range s.items {
 				decodeChoice(s, e)
 			}
+		case "model":
+			s.name(&s.model)
+		case "system_fingerprint":
+			s.name(&s.fingerprint)
 		case "usage":
 			e.Usage = decodeUsage(s)
 		case "timings":
@@ -234,6 +246,7 @@ func decodeRequestMetrics(s *scanner) (t Timings) {
 	for key := range s.fields {
 		switch string(key) {
 		case "queue_time_ms":
+			t.QueueKnown = s.is(jx.Number)
 			t.Queue = s.number() / 1e3
 		case "time_to_first_token_ms": // counted from leaving the queue
 			t.Prefill = s.number() / 1e3
