@@ -28,6 +28,9 @@ func (i Incident) Failed() bool { return i.Result != measure.OK }
 
 // follow counts the record into the incident that lasts, or ends that and starts another.
 func (e *Entry) follow(r *measure.Record, condition Health) {
+	if e.condition == Slow && condition == Healthy && !r.Timed() {
+		return // elanad was paused, so this probe does not show that the server has recovered
+	}
 	e.enter(condition, r.Started)
 	current := e.currentIncident()
 	if condition != Healthy && current != nil && current.Result == r.Outcome && current.Cause == r.Cause {

@@ -74,6 +74,13 @@ func TestIncidentsAreBoundedAndSlowSpellsPushOutNoFailure(t *testing.T) {
 	}
 }
 
+func TestAProbeThatCouldNotBeTimedDoesNotEndASlowSpell(t *testing.T) {
+	paused := measure.Result{Outcome: measure.OK, Notes: []measure.Note{measure.ProberPaused}}
+	if got := play().send(queued, paused, queued).Incidents; len(got) != 1 || got[0].Probes != 2 {
+		t.Errorf("%+v", got)
+	}
+}
+
 func TestALastingSkipIsAStateAndOneGap(t *testing.T) {
 	for skip, want := range map[sink.Skip]Health{sink.NotLoaded: NotLoaded, sink.OwnTrouble: NotSent} {
 		p := play()
