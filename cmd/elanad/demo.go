@@ -25,7 +25,7 @@ probes:
   - {name: simulated-summary, prompt_tokens: 3000, output_tokens: 32, slo: {ttft: 600ms, tpot: 20ms}}
 `
 
-// demoScenes opens with enough good probes for a diagnosis to have a baseline. A request comes every 1.5 s.
+// demoScenes opens with enough good probes for a diagnosis to have a baseline. A request comes every 3 s.
 func demoScenes() []sim.Scene {
 	usual := sim.Behaviour{
 		Prefill:        30 * time.Millisecond,
@@ -41,13 +41,13 @@ func demoScenes() []sim.Scene {
 	stalled := usual
 	stalled.Stall = 850 * time.Millisecond
 	return []sim.Scene{
-		{Requests: 14, Behaviour: usual},
-		{Requests: 6, Behaviour: queued},
-		{Requests: 6, Behaviour: usual},
-		{Requests: 6, Behaviour: sim.Behaviour{Status: http.StatusInternalServerError}},
-		{Requests: 8, Behaviour: usual},
-		{Requests: 4, Behaviour: stalled},
-		{Requests: 16, Behaviour: usual},
+		{Requests: 10, Behaviour: usual},
+		{Requests: 4, Behaviour: queued},
+		{Requests: 2, Behaviour: usual},
+		{Requests: 4, Behaviour: sim.Behaviour{Status: http.StatusInternalServerError}},
+		{Requests: 4, Behaviour: usual},
+		{Requests: 2, Behaviour: stalled},
+		{Requests: 4, Behaviour: usual},
 	}
 }
 

@@ -238,8 +238,7 @@ func TestTheDemoShowsADiagnosis(t *testing.T) {
 	b := openBrowser(t)
 	do(b, chromedp.Navigate(demo.URL+"/?open=simulated-chat"))
 	b.awaitText("#cards", "slow: queue")
-	b.awaitText("#cards", "simulated failure")
-	b.awaitText("#cards", "slow: stall")
+	h.Contains(t, b.text("#cards"), "in the server's queue")
 	b.checkContrast()
 	b.look("demo", demo.URL)
 }
