@@ -32,6 +32,9 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := checkOut(c.Energy.Out, append(p.InputFiles(), c.Target.ConfigFile)...); err != nil {
+		return err
+	}
 	host := c.Host.host(zap.NewNop()) // the findings say all that its log would
 	defer sample(ctx, host)()
 	host.Power.AwaitReady(ctx)

@@ -38,9 +38,6 @@ func (e energyFlags) check(hasTarget bool) error {
 	case !e.Energy:
 		return errors.New("--out saves the readings of --energy, so give that too")
 	}
-	if err := runfile.CheckWritable(e.Out); err != nil {
-		return fmt.Errorf("--out: %w", err)
-	}
 	return nil
 }
 

@@ -31,7 +31,7 @@ func (p *Probe) setWorkload(files promptFiles) (err error) {
 		return err
 	}
 	switch {
-	case s.Prompt != "":
+	case s.Prompt != "": // see setQuestion
 	case s.PromptFile == "":
 		s.PromptTokens = cmp.Or(s.PromptTokens, Tokens(workload.Exactly(DefaultPromptTokens)))
 	case s.PromptTokens != Tokens{}:

@@ -90,3 +90,28 @@ func FuzzServerText(f *testing.F) {
 		ParseCatalogue(nil, []byte(text))
 	})
 }
+
+func TestAServersOwnTimesAreRead(t *testing.T) {
+	for _, lines := range [][]string{
+		{
+			"vllm:num_requests_running 0", "vllm:num_preemptions_total 7",
+			`vllm:request_queue_time_seconds_bucket{le="+Inf"} 2`,
+			"vllm:request_queue_time_seconds_sum 1.5", "vllm:request_queue_time_seconds_count 2",
+			"vllm:request_prefill_time_seconds_sum 0.5", "vllm:request_prefill_time_seconds_count 3",
+		},
+		{
+			"sglang:num_running_reqs 0", "sglang:num_retracted_requests_total 7",
+			`sglang:queue_time_seconds_sum{tp_rank="0"} 1.5`, `sglang:queue_time_seconds_count{tp_rank="0"} 2`,
+			`sglang:queue_time_seconds_sum{tp_rank="1"} 1.5`, `sglang:queue_time_seconds_count{tp_rank="1"} 2`,
+			`sglang:per_stage_req_latency_seconds_sum{stage="request_process"} 9`,
+			`sglang:per_stage_req_latency_seconds_sum{stage="prefill_forward"} 0.5`,
+			`sglang:per_stage_req_latency_seconds_count{stage="prefill_forward"} 3`,
+		},
+	} {
+		a, err := activityOf(strings.Join(lines, "\n"))
+		timed := a.Queue == measure.Timer{Seconds: 1.5, Count: 2} && a.Prefill == measure.Timer{Seconds: 0.5, Count: 3}
+		if err != nil || !timed || a.Preemptions != 7 {
+			t.Errorf("%s: %+v, %v", lines[0], a, err)
+		}
+	}
+}

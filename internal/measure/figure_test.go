@@ -11,7 +11,7 @@ func TestARecordsJSONHasItsComputedFiguresAndNoneOfItsEvidence(t *testing.T) {
 		Result: Result{
 			Outcome: OK, Load: Idle, Started: time.Unix(0, 0).UTC(), Latency: Latency{TTFT: new(0.5)},
 		},
-		ServerTimings: ServerTimings{Prefill: 0.25},
+		ServerTimings: ServerTimings{Decode: 0.25},
 		Before:        &Activity{Running: 1},
 	}
 	const result = `{"started":"1970-01-01T00:00:00Z","result":"ok","load":"idle","ttft_seconds":0.5`

@@ -41,7 +41,9 @@ func (j Joules) String() string {
 	switch size := abs(j); {
 	case size >= 9995:
 		return FormatNumber(float64(j)/1e3) + " kJ"
-	case size < 0.09995 && size > 0:
+	case size < 1e-9: // what is left of a subtraction
+		return FormatNumber(0) + " J"
+	case size < 0.09995:
 		return FormatNumber(float64(j)*1e3) + " mJ"
 	}
 	return FormatNumber(float64(j)) + " J"

@@ -14,17 +14,33 @@ type Binding struct {
 	Shared bool
 }
 
-// The reasons for which All binds nothing.
+// The reasons for which All and Likeliest bind nothing.
 var (
 	ErrNoGPU   = errors.New("no GPU was found")
 	ErrNoPower = errors.New("the GPU gives no power reading, as is usual on a vGPU")
 )
 
-// All binds every GPU of the first Kind that gives a power reading. So a processor's own graphics
-// are left out beside a card, and a GPU that two sensors show is counted once.
+// All binds the cards and a processor's own graphics. A GPU that two sensors show is counted once.
 func (m *Monitor) All() (Binding, error) {
+	all, err := m.firstKind(Card, Integrated)
+	integrated, noIntegrated := m.firstKind(Integrated, Other)
+	all.GPUs = append(all.GPUs, integrated.GPUs...)
+	switch {
+	case len(all.GPUs) > 0:
+		return all, nil
+	case errors.Is(err, ErrNoGPU):
+		return all, noIntegrated
+	}
+	return all, err
+}
+
+// Likeliest binds the GPUs that a server would choose: a processor's own graphics are left out beside a card.
+func (m *Monitor) Likeliest() (Binding, error) { return m.firstKind(Card, Other) }
+
+// firstKind binds every GPU of the first Kind, from one up to another, that gives a power reading.
+func (m *Monitor) firstKind(from, upTo Kind) (Binding, error) {
 	err := ErrNoGPU
-	for kind := Card; kind < Other; kind++ {
+	for kind := from; kind < upTo; kind++ {
 		var b Binding
 		for _, gpu := range m.GPUs() {
 			switch s := gpu.Snapshot(); {

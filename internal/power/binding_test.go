@@ -28,7 +28,7 @@ func newDevice(name string, kind power.Kind, sensors sim.Sensors) device {
 
 var noSensors = sim.Sensors{Period: 100 * ms}
 
-func TestAllBindsTheFirstKindThatGivesPower(t *testing.T) {
+func TestAutoBindsTheFirstKindThatGivesPowerAndAllCountsEachGPUOnce(t *testing.T) {
 	type found struct {
 		name    string
 		kind    power.Kind
@@ -56,8 +56,16 @@ func TestAllBindsTheFirstKindThatGivesPower(t *testing.T) {
 				drivers = append(drivers, newDevice(d.name, d.kind, d.sensors))
 			}
 			m, _ := monitor(t, power.Options{FastReads: true}, zap.NewNop(), drivers...)
-			if binding, err := m.All(); binding.Model() != c.want || !errors.Is(err, c.err) {
+			if binding, err := m.Likeliest(); binding.Model() != c.want || !errors.Is(err, c.err) {
 				t.Errorf("%s: bound %q, %v", host, binding.Model(), err)
+			}
+			likeliest, _ := m.Likeliest()
+			want := len(likeliest.GPUs)
+			if host == "a card beside an APU" {
+				want = 2
+			}
+			if all, err := m.All(); len(all.GPUs) != want || !errors.Is(err, c.err) {
+				t.Errorf("%s: all is %d GPUs, %v", host, len(all.GPUs), err)
 			}
 		})
 	}

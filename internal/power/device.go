@@ -59,7 +59,7 @@ type Info struct {
 	Coverage float64
 }
 
-// Kind ranks devices for "auto" and "all", which bind only those of the first kind that gives a power reading.
+// Kind ranks devices for "auto", which binds only those of the first kind that gives a power reading.
 type Kind int
 
 // The kinds, in that order.

@@ -51,7 +51,11 @@ func (g *gpuBinder) bind(ctx context.Context) (power.Binding, error) {
 		}
 		return g.monitor.Named(ids)
 	}
-	all, err := g.monitor.All()
+	find := g.monitor.Likeliest
+	if choice.Mode == AllGPUs {
+		find = g.monitor.All
+	}
+	all, err := find()
 	expected := choice.Mode == AllGPUs || g.local.Load()
 	if expected {
 		g.monitor.LogIfNone()

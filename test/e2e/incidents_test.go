@@ -34,7 +34,7 @@ const (
 
 func alone(b behaviour) []replica { return []replica{{labels: inProduction, answers: b}} }
 
-func fleet(size int, labels, prefix string, b behaviour) (replicas []replica) {
+func replicasOf(size int, labels, prefix string, b behaviour) (replicas []replica) {
 	for i := range size {
 		pod := fmt.Sprintf(`, target_pod="%s%d"`, prefix, i)
 		replicas = append(replicas, replica{labels: labels + pod, answers: b})
@@ -70,19 +70,19 @@ var outages = []incident{
 	{
 		probe: "two-namespaces",
 		replicas: slices.Concat(alone(fromOnset(refused)),
-			fleet(3, `namespace="staging", model="m"`, "s", healthy)),
+			replicasOf(3, `namespace="staging", model="m"`, "s", healthy)),
 		pages: []string{inProduction + `, slo="all"`},
 	},
 	{
 		probe: "one-daemonset",
-		replicas: slices.Concat(fleet(1, watched, "p", fromOnset(refused)),
-			fleet(3, `namespace="monitoring", target_namespace="staging", model="m"`, "s", healthy)),
+		replicas: slices.Concat(replicasOf(1, watched, "p", fromOnset(refused)),
+			replicasOf(3, `namespace="monitoring", target_namespace="staging", model="m"`, "s", healthy)),
 		pages: []string{watched + `, slo="all"`},
 	},
 	{
 		probe: "two-clusters",
-		replicas: slices.Concat(fleet(1, inProduction+`, cluster="east"`, "e", fromOnset(refused)),
-			fleet(3, inProduction+`, cluster="west"`, "w", healthy)),
+		replicas: slices.Concat(replicasOf(1, inProduction+`, cluster="east"`, "e", fromOnset(refused)),
+			replicasOf(3, inProduction+`, cluster="west"`, "w", healthy)),
 		pages: []string{inProduction + `, cluster="east", slo="all"`},
 	},
 	{
@@ -98,7 +98,7 @@ var outages = []incident{
 	},
 	{
 		probe: "some-replicas-never-answered",
-		replicas: append(fleet(2, inProduction, "old", fromOnset(refused)),
+		replicas: append(replicasOf(2, inProduction, "old", fromOnset(refused)),
 			replica{labels: unnamed + `, target_pod="new"`, from: onset + 4*tick, answers: fromOnset(refused)}),
 		pages: []string{inProduction + `, slo="all"`},
 	},
@@ -146,13 +146,13 @@ var otherIncidents = []incident{
 	{
 		probe: "both-namespaces-down",
 		replicas: slices.Concat(alone(fromOnset(refused)),
-			fleet(1, `namespace="staging", model="m"`, "s", fromOnset(refused))),
+			replicasOf(1, `namespace="staging", model="m"`, "s", fromOnset(refused))),
 		pages: []string{inProduction + `, slo="all"`, `namespace="staging", model="m", slo="all"`},
 	},
 	{
 		probe: "two-models-down",
 		replicas: slices.Concat(alone(fromOnset(refused)),
-			fleet(1, unnamed+`, model="n"`, "n", behaviour(healthy).then(onset+15*time.Minute, refused))),
+			replicasOf(1, unnamed+`, model="n"`, "n", behaviour(healthy).then(onset+15*time.Minute, refused))),
 		pages: []string{inProduction + `, slo="all"`, unnamed + `, model="n", slo="all"`},
 	},
 	{
@@ -170,12 +170,12 @@ var otherIncidents = []incident{
 	},
 	{
 		probe:    "one-of-twenty-down",
-		replicas: slices.Concat(fleet(19, watched, "good", healthy), fleet(1, watched, "bad", fromOnset(refused))),
+		replicas: slices.Concat(replicasOf(19, watched, "good", healthy), replicasOf(1, watched, "bad", fromOnset(refused))),
 		tickets:  []string{watched + `, target_pod="bad0", slo="all"`},
 	},
 	{
 		probe: "one-of-twenty-never-answered",
-		replicas: slices.Concat(fleet(19, inProduction, "good", healthy),
+		replicas: slices.Concat(replicasOf(19, inProduction, "good", healthy),
 			[]replica{{labels: unnamed + `, target_pod="bad"`, from: onset, answers: fromOnset(refused)}}),
 		tickets: []string{unnamed + `, target_pod="bad", slo="all"`},
 	},

@@ -88,10 +88,10 @@ func TestStatusTellsAnOutageAfterItIsOver(t *testing.T) {
 	h.Contains(t, b.text(".probe"), "time to first token", "time per output token", "time to last token",
 		"idle: no other requests", "0 to 150 ms")
 
-	f.send(0, refused, refused, broken)
+	f.send(0, unreachable, unreachable, broken)
 	b.awaitText(".now", "CUDA out of memory")
 	h.Contains(t, b.text(".probe"), "Failing since", "ongoing")
-	f.send(0, queued, queued)
+	f.send(0, delayed, delayed)
 	b.awaitText(".now", "behind 14 others")
 	h.Contains(t, b.text(".probe"), "Slow since", "busy: other requests too", "0 to 2 s")
 
@@ -117,8 +117,8 @@ func TestStatusTellsAnOutageAfterItIsOver(t *testing.T) {
 func TestStatusFiltersAFleetAndKeepsThatInTheURL(t *testing.T) {
 	f := newFleet(t, 200)
 	f.send(170, broken)
-	f.send(171, queued, queued)
-	f.send(42, refused, fine)
+	f.send(171, delayed, delayed)
+	f.send(42, unreachable, fine)
 	f.feeds[0].Ticked(&sink.Tick{Skip: sink.NotLoaded})
 	f.feeds[1].Ticked(&sink.Tick{Skip: sink.OwnTrouble, Trouble: "too many open files"})
 	b := openBrowser(t)
@@ -153,7 +153,7 @@ func TestStatusFiltersAFleetAndKeepsThatInTheURL(t *testing.T) {
 func TestStatusRefreshesWithoutDisturbingItsReader(t *testing.T) {
 	f := newFleet(t, 200)
 	f.send(2, broken)
-	f.send(20, refused, fine, broken, fine, refused, fine, broken, fine, refused, fine)
+	f.send(20, unreachable, fine, broken, fine, unreachable, fine, broken, fine, unreachable, fine)
 	b := openBrowser(t)
 	do(b, chromedp.EmulateViewport(1160, 900))
 	do(b, chromedp.Navigate(f.URL))
@@ -170,7 +170,7 @@ func TestStatusRefreshesWithoutDisturbingItsReader(t *testing.T) {
 	// Above the reader, cards come, grow and change places. The selected count changes too.
 	f.send(20, fine)
 	f.send(2, fine)
-	f.send(5, queued)
+	f.send(5, delayed)
 	f.send(30, broken)
 	f.send(199, broken)
 	b.await(element(cardOf(199)))
@@ -189,7 +189,7 @@ func TestStatusRefreshesWithoutDisturbingItsReader(t *testing.T) {
 	b.run(element(link) + `.scrollIntoView({block: "center"})`)
 	x, y := b.place(link)
 	do(b, chromedp.MouseEvent(chromedp.MousePressed, x, y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
-	f.send(21, queued)
+	f.send(21, delayed)
 	f.awaitRefresh()
 	do(b, chromedp.MouseEvent(chromedp.MouseReleased, x, y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
 	b.await(element(cardOf(21)+".plot") + " && " + element(card+".plot"))
