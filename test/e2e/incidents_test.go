@@ -169,9 +169,10 @@ var otherIncidents = []incident{
 		pages: []string{unnamed + `, slo="all"`},
 	},
 	{
-		probe:    "one-of-twenty-down",
-		replicas: slices.Concat(replicasOf(19, watched, "good", healthy), replicasOf(1, watched, "bad", fromOnset(refused))),
-		tickets:  []string{watched + `, target_pod="bad0", slo="all"`},
+		probe: "one-of-twenty-down",
+		replicas: slices.Concat(replicasOf(19, watched, "good", healthy),
+			replicasOf(1, watched, "bad", fromOnset(refused))),
+		tickets: []string{watched + `, target_pod="bad0", slo="all"`},
 	},
 	{
 		probe: "one-of-twenty-never-answered",

@@ -61,7 +61,8 @@ func TestTransformersAllocatesTheSizeOfEachFamily(t *testing.T) {
 	for i, want := range measured {
 		wantSize(t, filepath.Join(dir, fmt.Sprint(i)), want)
 		if recorded[i].CacheBytes != want.CacheBytes {
-			t.Errorf("model %d is recorded with %d bytes of cache, and has %d", i, recorded[i].CacheBytes, want.CacheBytes)
+			t.Errorf("model %d is recorded with %d bytes of cache, and has %d",
+				i, recorded[i].CacheBytes, want.CacheBytes)
 		}
 	}
 }

@@ -37,9 +37,10 @@ var (
 	fine        = measure.Result{Outcome: measure.OK, Load: measure.Idle, Latency: latency(0.12)}
 	unreachable = measure.Result{Outcome: measure.Connect, Error: "dial tcp 192.0.2.1:8000: connection refused"}
 	broken      = measure.Result{Outcome: measure.ServerError, Error: "HTTP 500: CUDA out of memory"}
-	delayed     = measure.Result{Outcome: measure.OK, Load: measure.Busy, Latency: latency(1.9), Finding: measure.Finding{
-		Cause: measure.QueueCause, Diagnosis: "The request waited 1.8 s in the server's queue, behind 14 others.",
-	}}
+	delayed     = measure.Result{Outcome: measure.OK, Load: measure.Busy, Latency: latency(1.9),
+		Finding: measure.Finding{
+			Cause: measure.QueueCause, Diagnosis: "The request waited 1.8 s in the server's queue, behind 14 others.",
+		}}
 )
 
 func latency(ttft float64) measure.Latency {
