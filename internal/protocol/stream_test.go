@@ -40,7 +40,7 @@ var streams = []struct {
 		}},
 	{"vLLM's timings", OpenAIChat,
 		`data: {"metrics":{"queue_time_ms":1500,"time_to_first_token_ms":250,"generation_time_ms":null}}` + "\n\n",
-		[]Event{{Timings: Timings{Queue: 1.5, Prefill: 0.25}}}},
+		[]Event{{Timings: Timings{Queue: 1.5, QueueKnown: true, Prefill: 0.25}}}},
 	{"errors", OpenAIChat,
 		"data: {\"error\":{\"message\":\"a\",\"code\":7}}\n\ndata: {\"error\":\"b\"}\n\ndata: " +
 			"{\"object\":\"error\",\"message\":\"c\"}\n\nerror: {\"message\":\"d\"}\n\ndata: {\"error\":null}\n\n",
