@@ -123,6 +123,6 @@ func (s *service) run(ctx context.Context, beside func(context.Context)) error {
 func tuneRuntime() {
 	runtime.MemProfileRate = 0
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(25)
 	}
 }

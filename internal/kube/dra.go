@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-
-	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
 )
 
 const draDriver = "gpu.nvidia.com"
@@ -29,7 +27,7 @@ type resourceSliceList struct {
 }
 
 // resolveClaims looks up devices of Dynamic Resource Allocation, which the kubelet knows by pool and name alone.
-func (c *Cluster) resolveClaims(ctx context.Context, claims []*podresources.ClaimResource) ([]string, error) {
+func (c *Cluster) resolveClaims(ctx context.Context, claims []draDevice) ([]string, error) {
 	body, err := c.get(ctx, "apis/resource.k8s.io/v1/resourceslices", url.Values{
 		"fieldSelector": {"spec.driver=" + draDriver + ",spec.nodeName=" + c.NodeName},
 	})
@@ -50,9 +48,9 @@ func (c *Cluster) resolveClaims(ctx context.Context, claims []*podresources.Clai
 	}
 	ids := make([]string, len(claims))
 	for i, claim := range claims {
-		ids[i] = uuids[draDevice{claim.GetPoolName(), claim.GetDeviceName()}]
+		ids[i] = uuids[claim]
 		if ids[i] == "" {
-			return nil, fmt.Errorf("no ResourceSlice gives the UUID of device %q", claim.GetDeviceName())
+			return nil, fmt.Errorf("no ResourceSlice gives the UUID of device %q", claim.name)
 		}
 	}
 	return ids, nil

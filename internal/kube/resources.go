@@ -6,14 +6,28 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
-	"time"
-
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
-	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
 )
 
-const kubeletTimeout = 2 * time.Second
+// The numbers of the fields that are read, from the kubelet's podresources/v1/api.proto.
+const (
+	listPods = 1
+
+	podName       = 1
+	podNamespace  = 2
+	podContainers = 3
+
+	containerDevices = 2
+	containerDynamic = 5
+
+	devicesResource = 1
+	devicesIDs      = 2
+
+	dynamicClaims = 4
+
+	claimDriver = 2
+	claimPool   = 3
+	claimDevice = 4
+)
 
 // KnowsGPUs reports whether pods' GPUs can be looked up.
 func (c *Cluster) KnowsGPUs() bool { return c.PodResourcesSocket != "" }
@@ -38,38 +52,32 @@ func (c *Cluster) GPUsOf(pod Pod) func(context.Context) ([]string, error) {
 func (c *Cluster) askKubelet(ctx context.Context, pod Pod) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, kubeletTimeout)
 	defer cancel()
-	conn, err := grpc.NewClient("unix:"+c.PodResourcesSocket, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	list, err := listPodResources(ctx, c.PodResourcesSocket)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = conn.Close() }()
-	kubelet := podresources.NewPodResourcesListerClient(conn)
-	list, err := kubelet.List(ctx, &podresources.ListPodResourcesRequest{}, grpc.MaxCallRecvMsgSize(16<<20))
-	if err != nil {
-		return nil, err
-	}
-	for _, resources := range list.GetPodResources() {
-		if resources.GetNamespace() == pod.Namespace && resources.GetName() == pod.Name {
+	for _, resources := range list.all(listPods) {
+		if resources.text(podNamespace) == pod.Namespace && resources.text(podName) == pod.Name {
 			return c.gpusIn(ctx, resources)
 		}
 	}
 	return nil, errors.New("it does not list the pod")
 }
 
-func (c *Cluster) gpusIn(ctx context.Context, pod *podresources.PodResources) (ids []string, err error) {
-	var claimed []*podresources.ClaimResource
-	for _, container := range pod.GetContainers() {
-		for _, devices := range container.GetDevices() {
-			for _, id := range devices.GetDeviceIds() {
-				if isGPU(devices.GetResourceName(), id) {
-					ids = append(ids, id)
+func (c *Cluster) gpusIn(ctx context.Context, pod message) (ids []string, err error) {
+	var claimed []draDevice
+	for _, container := range pod.all(podContainers) {
+		for _, devices := range container.all(containerDevices) {
+			for _, id := range devices.all(devicesIDs) {
+				if isGPU(devices.text(devicesResource), string(id)) {
+					ids = append(ids, string(id))
 				}
 			}
 		}
-		for _, dynamic := range container.GetDynamicResources() {
-			for _, claim := range dynamic.GetClaimResources() {
-				if claim.GetDriverName() == draDriver {
-					claimed = append(claimed, claim)
+		for _, dynamic := range container.all(containerDynamic) {
+			for _, claim := range dynamic.all(dynamicClaims) {
+				if claim.text(claimDriver) == draDriver {
+					claimed = append(claimed, draDevice{pool: claim.text(claimPool), name: claim.text(claimDevice)})
 				}
 			}
 		}

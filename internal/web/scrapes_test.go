@@ -1,10 +1,14 @@
 package web
 
 import (
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/expfmt"
 
 	"elanad/test/harness"
 )
@@ -27,5 +31,22 @@ func TestStalledScrapersMakeRoomForANewOne(t *testing.T) {
 		harness.Eventually(t, "the oldest to leave", func() bool {
 			return stalled.Load() == int64(min(n+1, maxScrapes))
 		})
+	}
+}
+
+func TestAScrapeIsCompressedInEitherFormat(t *testing.T) {
+	site := &Site{Metrics: prometheus.DefaultGatherer, Log: slog.Default()}
+	server := httptest.NewServer(site.Handler())
+	t.Cleanup(server.Close)
+	for _, format := range []expfmt.FormatType{expfmt.TypeTextPlain, expfmt.TypeProtoDelim} {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL+"/metrics", nil)
+		harness.Must(t, err)
+		request.Header.Set("Accept", string(expfmt.NewFormat(format)))
+		reply, err := http.DefaultClient.Do(request)
+		harness.Must(t, err)
+		harness.Must(t, reply.Body.Close())
+		if !reply.Uncompressed || expfmt.ResponseFormat(reply.Header).FormatType() != format {
+			t.Errorf("gzipped: %v; %v", reply.Uncompressed, reply.Header)
+		}
 	}
 }

@@ -2,6 +2,7 @@
 package web
 
 import (
+	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,6 +20,7 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/common/expfmt"
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 )
 
@@ -48,8 +50,11 @@ func (s *Site) Handler() http.Handler {
 		ErrorHandling: promhttp.ContinueOnError,
 		// Those that were ended take a moment to leave.
 		MaxRequestsInFlight: 2 * maxScrapes,
+		DisableCompression:  true,
 	})
-	router.Method(http.MethodGet, "/metrics", &scrapes{next: metrics})
+	// promhttp's own gzip is at the default level, which takes more memory and time than a scrape is worth.
+	compress := middleware.Compress(gzip.BestSpeed, "text/plain", expfmt.ProtoType)
+	router.Method(http.MethodGet, "/metrics", &scrapes{next: compress(metrics)})
 	router.Get("/api/v1/probes", s.probes)
 	router.Get("/config", s.config)
 	router.Get("/-/healthy", text("healthy\n"))
