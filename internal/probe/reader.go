@@ -18,8 +18,6 @@ const (
 	maxReplyBytes, bytesPerToken = 16 << 20, 2 << 10
 	// maxTailBytes is how much may follow the closing event on a connection that is to be kept.
 	maxTailBytes = 1 << 10
-	// alikeBytes is how far two pieces may differ in size and still look like two tokens.
-	alikeBytes = 8
 )
 
 // overrun is the number of tokens at which a server has plainly ignored the cap.
@@ -27,26 +25,16 @@ func overrun(outputTokens int) int { return 2*outputTokens + 64 }
 
 // reader follows one streamed reply to its end.
 type reader struct {
-	// underLoad keeps the connection, and lets pieces wait to be decoded in a batch. Each has its time
-	// by then, and a decoder that is still in the CPU's caches costs about half.
+	// underLoad keeps the connection.
 	underLoad bool
 	reply     *wire.Reply
 	budget    int
-	lastSize  int
-	held      int
-	pieces    [16]heldPiece
-	bytes     [4 << 10]byte
 
 	transcript
 	target       *Target
 	stream       *protocol.Stream
 	outputTokens int
 	refusal      *Failure
-}
-
-type heldPiece struct {
-	end int // in reader.bytes
-	at  time.Duration
 }
 
 func newReader(target *Target, job *Job, underLoad bool) *reader {
@@ -68,7 +56,6 @@ func newReader(target *Target, job *Job, underLoad bool) *reader {
 func (r *reader) read(reply *wire.Reply) *Failure {
 	r.reply = reply
 	readErr := r.reply.Follow(r.take)
-	r.decodeHeld()
 	if !r.closed && r.refusal == nil {
 		if e := r.stream.End(); e != nil {
 			r.add(e, r.reply.Arrived().Sub(r.reply.Sent))
@@ -81,54 +68,18 @@ func (r *reader) read(reply *wire.Reply) *Failure {
 // take reports whether to read on.
 func (r *reader) take(piece []byte) bool {
 	r.budget -= len(piece)
-	at := r.reply.Arrived().Sub(r.reply.Sent)
-	if r.hold(piece, at) {
-		return true
-	}
 	if r.closed {
 		return r.budget >= 0
 	}
-	r.decodeHeld()
-	r.decode(piece, at)
+	r.decode(piece, r.reply.Arrived().Sub(r.reply.Sent))
 	if r.closed { // only a reply that is read to its end leaves the connection fit for another
 		r.budget = maxTailBytes
-		r.lastSize = 0
 		return r.underLoad && r.finished && r.failure.Message == ""
-	}
-	if r.underLoad && len(r.trace.Chunks) > 0 && !r.finished {
-		r.lastSize = len(piece)
 	}
 	return r.refusal == nil
 }
 
-// hold keeps a piece that looks like one more token. The end of a reply, or an error, hardly does.
-func (r *reader) hold(piece []byte, at time.Duration) bool {
-	start := 0
-	if r.held > 0 {
-		start = r.pieces[r.held-1].end
-	}
-	alike := r.lastSize > 0 && max(len(piece)-r.lastSize, r.lastSize-len(piece)) <= alikeBytes
-	if !alike || r.held == len(r.pieces) || start+len(piece) > len(r.bytes) {
-		return false
-	}
-	r.pieces[r.held] = heldPiece{end: start + copy(r.bytes[start:], piece), at: at}
-	r.held++
-	return true
-}
-
-func (r *reader) decodeHeld() {
-	start := 0
-	for _, piece := range r.pieces[:r.held] {
-		r.decode(r.bytes[start:piece.end], piece.at)
-		start = piece.end
-	}
-	r.held = 0
-}
-
 func (r *reader) decode(piece []byte, at time.Duration) {
-	if r.closed || r.refusal != nil {
-		return
-	}
 	hadToken := len(r.trace.Chunks) > 0
 	hadEnded := r.ended()
 	switch err := r.feed(r.stream, piece, at); {
