@@ -4,21 +4,19 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"testing"
 
 	"elanad/internal/measure"
 	"elanad/internal/workload"
 )
 
-func TestDecodingInBatchesChangesNoResult(t *testing.T) {
+func TestAKeptConnectionChangesNoResult(t *testing.T) {
 	token := chunk(text, -1)
-	disguised := func(event string) string { return event + strings.Repeat(" ", len(token)-len(event)-2) + "\n\n" }
 	tokens := slices.Repeat([]string{token}, 40)
 	for want, ending := range map[measure.Outcome][]string{
 		measure.OK: {finish, done}, measure.Truncated: nil,
-		measure.ServerError: {disguised(`data: {"error":"died"}`), token},
-		measure.BadStream:   {disguised(`data: {]`), token},
+		measure.ServerError: {`data: {"error":"died"}` + "\n\n", token},
+		measure.BadStream:   {"data: {]\n\n", token},
 	} {
 		p := ready(t, hosted(t, func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)
