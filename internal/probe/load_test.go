@@ -42,7 +42,8 @@ func TestAProbeDoesNotWaitForAFrozenServer(t *testing.T) {
 	}
 	frozen.Store(false)
 	began := time.Now()
-	if r = once(t.Context(), p); r.Started.Sub(began) < sendDelay {
+	r = once(t.Context(), p)
+	if r.Started.Sub(began) < sendDelay {
 		t.Errorf("sent after %v, at a moment that the server chose", r.Started.Sub(began))
 	}
 }
