@@ -87,14 +87,21 @@ func median(values []float64) float64 {
 // near reports whether a ratio is within the tolerance of 1.
 func near(ratio, tolerance float64) bool { return math.Abs(ratio-1) <= tolerance }
 
-func wantWorkload(t *testing.T, server, api string, load measure.Load, slack float64) {
+// wantWorkload counts the probes that have a TPOT. The tiny model is so fast that a server may pass its tokens
+// on in bursts, and such a probe must say so instead.
+func wantWorkload(t *testing.T, server, api string, load measure.Load, slack float64) (paced int) {
 	t.Helper()
 	for _, r := range probe(t, "--count 2 --prompt-tokens 300 --output-tokens 32 --url "+server+" --api "+api) {
 		lengthsFit := r.OutputTokens == 32 && near(float64(r.PromptTokens)/300, slack)
-		if r.Outcome != measure.OK || !lengthsFit || r.Load != load || r.TPOT == nil || r.Has(measure.CacheHit) {
+		explained := r.TPOT != nil || r.Has(measure.StreamBuffered) || r.Has(measure.ProberPaused)
+		if r.Outcome != measure.OK || !lengthsFit || r.Load != load || !explained || r.Has(measure.CacheHit) {
 			t.Errorf("%s: %+v", api, r)
 		}
+		if r.TPOT != nil {
+			paced++
+		}
 	}
+	return paced
 }
 
 func TestLlamaCpp(t *testing.T) {
@@ -177,8 +184,12 @@ func TestOllama(t *testing.T) {
 	if !r.Has(measure.ModelLoaded) || r.Model != "tiny:latest" {
 		t.Errorf("the first request: %+v", r)
 	}
+	paced := 0
 	for _, api := range []string{"ollama", "openai-chat", "openai-completions", "openai-responses", "anthropic"} {
-		wantWorkload(t, server, api, measure.UnknownLoad, 0.05)
+		paced += wantWorkload(t, server, api, measure.UnknownLoad, 0.05)
+	}
+	if paced == 0 {
+		t.Error("no probe has a TPOT")
 	}
 	const tooLong = " --warmup 0 --prompt-tokens 1000 --url "
 	r = probe(t, `--api ollama --extra-body {"options":{"num_ctx":512}}`+tooLong+server)[0]
