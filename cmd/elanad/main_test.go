@@ -78,6 +78,7 @@ func TestExitStatus(t *testing.T) {
 		"sweep --url URL --rate 1 --concurrency 1":      "2 can't be used together",
 		"sweep --url URL --concurrency 0":               "2 is not from 1",
 		"sweep --url URL --price-input Inf":             "2 --price: it cannot be over",
+		"sweep --url URL --rate 1 --start-together":     "2 takes no --start-together",
 		"sweep --url URL --turns 2":                     "2 need --users",
 		"sweep --url URL --shared-prefix-tokens 256":    "2 must be over 256",
 		"sweep --url URL --rate 1 --shard 2/2":          "2 from 0 to N-1",

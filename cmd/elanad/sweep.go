@@ -37,6 +37,7 @@ type sweepCommand struct {
 	Duration       *config.Duration `xor:"length" placeholder:"TIME" help:"The measuring window of each level (30s), or how much of a trace to replay."`
 	Requests       *config.Count    `xor:"length" placeholder:"N" help:"Measure so many requests at each level, in place of a duration."`
 	WarmupDuration config.Duration  `placeholder:"TIME" help:"The load before each window (a fifth of it, or 1.5 requests' time)."`
+	StartTogether  bool             `help:"Start a level's streams or users all at once, as vllm bench serve does, and not staggered."`
 	MaxConcurrency int              `default:"1024" help:"Bounds the search, and the requests in flight at a rate or in a trace."`
 	Seed           *uint64          `placeholder:"N" help:"Repeats the lengths and the arrival times, but not the text."`
 	PricePerHour   float64          `placeholder:"PRICE" help:"What the server costs to run."`
@@ -100,6 +101,8 @@ func (c *sweepCommand) checkCombination() error {
 	switch {
 	case len(c.Users) == 0 && (c.Turns != nil || c.ThinkTime > 0):
 		return errors.New("--turns and --think-time need --users")
+	case c.StartTogether && (len(c.Rate) > 0 || c.Trace != ""):
+		return errors.New("a rate or a trace says when each request starts, so it takes no --start-together")
 	case c.Trace == "" && len(c.Speed) > 0:
 		return errors.New("--speed needs --trace")
 	case c.Trace != "" && ownWorkload:
@@ -187,6 +190,7 @@ func (c *sweepCommand) plan(trace *workload.Trace) bench.Plan {
 		Requests:           c.requests(),
 		WarmUp:             time.Duration(c.WarmupDuration),
 		MaxConcurrency:     c.MaxConcurrency,
+		StartTogether:      c.StartTogether,
 		SharedPrefixTokens: int(c.SharedPrefixTokens),
 		Salt:               rand.Uint64(),
 		Shard:              workload.Shard(c.Shard),
@@ -227,6 +231,7 @@ func (c *sweepCommand) describe(run *runfile.Run, plan *bench.Plan, trace *workl
 	s.Seed = &plan.Seed
 	s.SharedPrefixTokens = plan.SharedPrefixTokens
 	s.StartAt = plan.StartAt
+	s.StartTogether = plan.StartTogether
 	s.PricePerHour = c.PricePerHour
 	switch {
 	case len(c.Rate) > 0:

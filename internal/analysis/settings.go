@@ -28,6 +28,7 @@ func settingsThatDiffer(a, b *runfile.Settings) []setting {
 		settingOf("shared prefix tokens", a.SharedPrefixTokens, b.SharedPrefixTokens),
 		settingOf("turns", a.Turns, b.Turns),
 		settingOf("seconds of think time", a.ThinkSeconds, b.ThinkSeconds),
+		settingOf("starting together", a.StartTogether, b.StartTogether),
 		{"arrivals", a.Arrivals, b.Arrivals},
 		{"energy method", a.EnergyMethod, b.EnergyMethod},
 		{"SLO", a.SLO.Limits(), b.SLO.Limits()},

@@ -34,6 +34,8 @@ type driver struct {
 	seed, salt uint64
 	shard      workload.Shard
 	tally      *tally
+	// together says that the senders' first starts are not spread.
+	together bool
 	// places bounds the requests that offer has in flight, and heldBack says that one had to wait.
 	places   chan struct{}
 	heldBack atomic.Bool
@@ -119,6 +121,9 @@ func (d *driver) spawn(run func(*sender)) {
 
 // spawnEach starts this shard's share of so many senders, whose first starts lie evenly over the spread.
 func (d *driver) spawnEach(count int, spread time.Duration, run func(s *sender, nth int, first time.Time)) {
+	if d.together {
+		spread = 0
+	}
 	for i := range count {
 		if d.shard.Has(i) {
 			first := d.began.Add(d.late + spread/time.Duration(count)*time.Duration(i))

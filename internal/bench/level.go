@@ -81,6 +81,7 @@ func (s *sweep) newDriver(level *runfile.Level, times timetable) *driver {
 		seed:      s.plan.Seed,
 		salt:      workload.Random(s.plan.Salt, math.Float64bits(level.Amount())).Uint64(),
 		shard:     s.plan.Shard,
+		together:  s.plan.StartTogether,
 		tally:     newTally(level, s.Probe.SLO, times.began.Add(times.window.warmUp), times.window),
 		places:    make(chan struct{}, s.plan.MaxConcurrency),
 	}

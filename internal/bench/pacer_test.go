@@ -85,6 +85,15 @@ func TestAClosedLoopKeepsItsRequestsInFlightAndOutOfStep(t *testing.T) {
 	}
 }
 
+func TestStreamsThatStartTogetherStayInStep(t *testing.T) {
+	for _, pacer := range []Pacer{ClosedLoop(4), Users{Count: 4, Turns: 2}} {
+		r := (&rig{plan: Plan{StartTogether: true}, takes: time.Second}).run(t, pacer)
+		if len(r.starts) != 40 || !slices.Equal(r.starts[:5], []float64{0, 0, 0, 0, 1}) {
+			t.Errorf("%T started at %v", pacer, r.starts)
+		}
+	}
+}
+
 func TestAFixedRateDoesNotWaitForReplies(t *testing.T) {
 	d, starts, peak := paced(t, FixedRate(4), 4900*time.Millisecond, 100)
 	if len(starts) != 40 || peak != 20 || starts[1] != 0.25 || d.heldBack {

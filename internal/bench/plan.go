@@ -16,6 +16,8 @@ type Plan struct {
 	WarmUp time.Duration
 	// MaxConcurrency bounds the search, and the requests in flight at a rate.
 	MaxConcurrency int
+	// StartTogether starts all of a level's streams or users at once, and not one after another.
+	StartTogether bool
 
 	SharedPrefixTokens int
 	// Seed decides the lengths and the arrivals, and Salt the text that prompts share.

@@ -58,6 +58,9 @@ func describeWorkload(run *runfile.Run) string {
 	if s.Turns > 0 {
 		text += fmt.Sprintf("; %d turns, with %s to think", s.Turns, tickSeconds(s.ThinkSeconds))
 	}
+	if s.StartTogether {
+		text += "; started together"
+	}
 	if s.Requests > 0 {
 		text += "; " + measure.FormatCount(s.Requests) + " requests a level"
 	} else {

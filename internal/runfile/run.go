@@ -88,6 +88,7 @@ type Settings struct {
 	ThinkSeconds       float64   `json:"think_time_seconds,omitempty"`
 	TraceDigest        string    `json:"trace_digest,omitempty"`
 	StartAt            time.Time `json:"start_at,omitzero"`
+	StartTogether      bool      `json:"start_together,omitempty"`
 }
 
 // Runs is how many batches a profile times for each figure.
