@@ -89,7 +89,7 @@ func decodeOpenAI(s *scanner, e *Event) {
 		case "system_fingerprint":
 			s.name(&s.fingerprint)
 		case "usage":
-			e.Usage = decodeUsage(s)
+			s.varying(e, decodeCounts)
 		case "timings":
 			running, e.Timings = decodeTimings(s)
 		case "metrics":
@@ -126,7 +126,7 @@ func decodeChoice(s *scanner, e *Event) {
 	for key := range s.fields {
 		switch string(key) {
 		case "text":
-			s.answer(e, s.text())
+			s.varying(e, decodeText)
 		case "delta":
 			decodeDelta(s, e)
 		case "finish_reason":
@@ -139,19 +139,35 @@ func decodeDelta(s *scanner, e *Event) {
 	for key := range s.fields {
 		switch string(key) {
 		case "content":
-			s.answer(e, s.text())
-			for range s.items { // in place of a string
-				decodeTypedPart(s, e)
-			}
+			s.varying(e, decodeContent)
 		case "refusal", "tool_calls", "function_call":
 			e.Answer = s.filled() || e.Answer
 		case "reasoning", "reasoning_content":
-			e.reasoning(s.text())
+			s.varying(e, decodeReasoning)
 		case "reasoning_details":
 			for range s.items {
 				decodeReasoningDetail(s, e)
 			}
 		}
+	}
+}
+
+func decodeText(s *scanner, e *Event) { s.answer(e, s.text()) }
+
+func decodeReasoning(s *scanner, e *Event) { e.reasoning(s.text()) }
+
+func decodeContent(s *scanner, e *Event) {
+	decodeText(s, e)
+	for range s.items { // in place of a string
+		decodeTypedPart(s, e)
+	}
+}
+
+// decodeCounts drops a usage that is filled with zeros.
+func decodeCounts(s *scanner, e *Event) {
+	e.Usage = decodeUsage(s)
+	if !e.Usage.Counted() {
+		e.Usage = Usage{}
 	}
 }
 

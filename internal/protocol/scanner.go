@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/go-faster/jx"
 )
@@ -19,6 +20,8 @@ type scanner struct {
 	chunk   []byte // the whole value
 	err     error
 	pending bool // the current value has not been consumed
+	// cutting is the stencil that is being made of the chunk, if one is.
+	cutting *stencil
 
 	// kept is the answer so far, with its escapes, if keepAnswer is set.
 	keepAnswer bool
@@ -27,11 +30,17 @@ type scanner struct {
 	model, fingerprint string
 }
 
-func (s *scanner) reset(data []byte) {
-	s.decoder.ResetBytes(data)
-	s.chunk = data
+// begin puts the scanner at a value of any type.
+func (s *scanner) begin(value []byte) {
+	s.decoder.ResetBytes(value)
+	s.chunk = value
 	s.err = nil
 	s.pending = true
+}
+
+// reset puts the scanner at a chunk.
+func (s *scanner) reset(data []byte) {
+	s.begin(data)
 	if tooDeep(data) {
 		s.err = fmt.Errorf("nested deeper than the limit of %d", MaxJSONDepth)
 	} else if !s.is(jx.Object) {
@@ -45,6 +54,21 @@ func (s *scanner) finish() error {
 		return errors.New("more than one JSON value")
 	}
 	return s.err
+}
+
+// exhausted is stricter than finish: not even a stray comma may follow the value.
+func (s *scanner) exhausted() bool { return s.finish() == nil && errors.Is(s.decoder.Skip(), io.EOF) }
+
+// varying decodes a value that differs from chunk to chunk. The decoder must need nothing else of the chunk,
+// since a stencil calls it alone.
+func (s *scanner) varying(e *Event, decode func(*scanner, *Event)) {
+	if s.cutting == nil {
+		decode(s, e)
+		return
+	}
+	value := s.raw()
+	start := cap(s.chunk) - cap(value) // it is a slice of the chunk
+	s.cutting.gaps = append(s.cutting.gaps, gap{start: start, end: start + len(value), decode: decode})
 }
 
 func (s *scanner) is(kind jx.Type) bool { return s.err == nil && s.pending && s.decoder.Next() == kind }

@@ -12,6 +12,7 @@ type Stream struct {
 	framer  framer
 	scanner scanner
 	decode  func(*scanner, *Event)
+	stencil stencil
 	event   Event
 }
 
@@ -75,6 +76,9 @@ func (s *Stream) End() *Event {
 func (s *Stream) Stray() []byte { return bytes.TrimSpace(s.framer.stray) }
 
 func (s *Stream) interpret(f frame) (*Event, error) {
+	if !f.isError && s.stencil.read(f.data, &s.scanner, &s.event) {
+		return &s.event, nil
+	}
 	s.event = Event{}
 	switch {
 	case f.isError:
@@ -87,6 +91,9 @@ func (s *Stream) interpret(f frame) (*Event, error) {
 		s.decode(&s.scanner, &s.event)
 		if err := s.scanner.finish(); err != nil {
 			return nil, fmt.Errorf("malformed chunk (%w): %s", err, f.data[:min(len(f.data), maxStrayBytes)])
+		}
+		if s.event.TextBytes > 0 && !s.event.Finished {
+			s.stencil.cutFrom(f.data, &s.scanner, s.decode)
 		}
 	}
 	return &s.event, nil
