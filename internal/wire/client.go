@@ -74,7 +74,8 @@ func (c *Client) Do(ctx context.Context, r Request) (*Reply, error) {
 		return reply, err
 	}
 	var message bytes.Buffer
-	message.Grow(len(r.Body) + 512)
+	const usualHeaders = 512
+	message.Grow(usualHeaders + len(r.Body) + bytes.MinRead) // with less to spare, copying the body doubles it
 	if proxy != nil && !isSOCKS(proxy) && r.URL.Scheme == "http" {
 		maps.Copy(request.Header, c.proxyHeaders(proxy))
 		err = request.WriteProxy(&message)

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
@@ -22,19 +23,20 @@ type link struct {
 	socket *stampedConn
 	stream net.Conn
 	// budget bounds a reply's headers.
-	budget    io.LimitedReader
+	budget io.LimitedReader
+	// reader is nil while the socket is read directly.
 	reader    *bufio.Reader
 	idleSince time.Time
 }
 
 const maxHeaderBytes = 1 << 20
 
+// readers are lent for the headers of a reply. Kept to its end, they would be the largest part of a stream's memory.
+var readers = sync.Pool{New: func() any { return bufio.NewReader(nil) }}
+
 func (l *link) use(stream net.Conn) {
 	l.stream = stream
 	l.budget.R = stream
-	if l.reader == nil {
-		l.reader = bufio.NewReader(&l.budget)
-	}
 }
 
 // close skips TLS's closing alert, whose write can block.
@@ -49,6 +51,9 @@ func (l *link) follow(take func([]byte) bool) error {
 			return nil
 		}
 		if l.stream == l.socket && l.socket.direct() {
+			l.reader.Reset(nil)
+			readers.Put(l.reader)
+			l.reader = nil
 			return l.socket.follow(take)
 		}
 		if _, err := l.reader.Peek(1); err != nil {
@@ -58,6 +63,10 @@ func (l *link) follow(take func([]byte) bool) error {
 }
 
 func (l *link) readHeaders(request *http.Request) (*http.Response, error) {
+	if l.reader == nil {
+		l.reader = readers.Get().(*bufio.Reader)
+		l.reader.Reset(&l.budget)
+	}
 	l.budget.N = maxHeaderBytes
 	for {
 		if _, err := l.reader.Peek(1); err != nil {

@@ -4,9 +4,7 @@ import (
 	"io"
 	"net"
 	"os"
-	"sync"
 	"syscall"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -19,14 +17,21 @@ type receiver struct {
 	raw syscall.RawConn // nil where the socket refuses stamps
 	try func(fd uintptr) bool
 
-	message unix.Msghdr
-	vector  unix.Iovec
-	control struct {
+	// A plain read uses the first message alone. The second has no buffer: see readAhead.
+	messages [2]message
+	vector   unix.Iovec
+	control  struct {
 		header unix.Cmsghdr
 		stamp  unix.Timespec
 	}
 	n     int
 	errno syscall.Errno
+}
+
+// message is the kernel's struct mmsghdr.
+type message struct {
+	header unix.Msghdr
+	n      uint32
 }
 
 func (r *receiver) attach(tcp *net.TCPConn) {
@@ -59,44 +64,16 @@ func (r *receiver) receive(p []byte) (n int, stamp int64, err error) {
 	return r.received()
 }
 
-// scratch is lent for one wake-up, so that a thousand streams share one buffer that stays in the CPU's cache.
-var scratch = sync.Pool{New: func() any { return new([16 << 10]byte) }}
-
-// follow hands take each arrival's bytes, until it returns false or the connection fails. It does so
-// from inside the wait: climbing out of a deep Read for each token, and back in, costs more than decoding it.
-func (c *stampedConn) follow(take func([]byte) bool) (err error) {
-	const readsPerTurn = 16 // a turn does not see a deadline or a Close
-	wanted := true
-	turn := func(fd uintptr) bool {
-		buffer := scratch.Get().(*[16 << 10]byte)
-		defer scratch.Put(buffer)
-		c.into(buffer[:])
-		for reads := 0; reads < readsPerTurn && wanted && err == nil; reads++ {
-			if !c.recvmsg(fd) {
-				return false
-			}
-			var n int
-			var stamp int64
-			n, stamp, err = c.received()
-			if err == nil {
-				now := time.Now()
-				c.noteArrival(stamp, now, now.UnixNano())
-				wanted = take(buffer[:n])
-			}
-		}
-		return true
-	}
-	for wanted && err == nil {
-		if waitErr := c.raw.Read(turn); waitErr != nil {
-			return waitErr
-		}
-	}
-	return err
-}
-
 func (r *receiver) into(p []byte) {
 	r.vector.Base = &p[0]
 	r.vector.SetLen(len(p))
+}
+
+// prepare undoes what the kernel wrote into the header at the last read.
+func (r *receiver) prepare() {
+	header := &r.messages[0].header
+	*header = unix.Msghdr{Iov: &r.vector, Iovlen: 1, Control: (*byte)(unsafe.Pointer(&r.control))}
+	header.SetControllen(int(unsafe.Sizeof(r.control)))
 }
 
 func (r *receiver) received() (n int, stamp int64, err error) {
@@ -105,7 +82,7 @@ func (r *receiver) received() (n int, stamp int64, err error) {
 		return 0, 0, os.NewSyscallError("read", r.errno)
 	case r.n == 0:
 		return 0, 0, io.EOF
-	case r.message.Controllen > 0 && header.Level == unix.SOL_SOCKET && header.Type == unix.SCM_TIMESTAMPNS:
+	case r.messages[0].header.Controllen > 0 && header.Level == unix.SOL_SOCKET && header.Type == unix.SCM_TIMESTAMPNS:
 		stamp = r.control.stamp.Nano()
 	}
 	return r.n, stamp, nil
@@ -115,9 +92,8 @@ func (r *receiver) received() (n int, stamp int64, err error) {
 // is made without telling the scheduler, which would cost more than the call does.
 func (r *receiver) recvmsg(fd uintptr) bool {
 	for {
-		r.message = unix.Msghdr{Iov: &r.vector, Iovlen: 1, Control: (*byte)(unsafe.Pointer(&r.control))}
-		r.message.SetControllen(int(unsafe.Sizeof(r.control)))
-		n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&r.message)), 0)
+		r.prepare()
+		n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&r.messages[0].header)), 0)
 		if errno != unix.EINTR {
 			r.n = int(n)
 			r.errno = errno

@@ -25,8 +25,10 @@ type Reply struct {
 	// HeadersArrived is when the reply's headers did; zero if they never did.
 	HeadersArrived time.Time
 
-	client    *Client
-	link      *link
+	client *Client
+	link   *link
+	// socket is the link's. It is kept here too, since each chunk asks for its time.
+	socket    *stampedConn
 	body      body
 	release   func() bool
 	keepAlive bool
@@ -35,6 +37,7 @@ type Reply struct {
 
 func (r *Reply) exchange(ctx context.Context, l *link, request *http.Request, message []byte, limits Request) error {
 	r.link = l
+	r.socket = l.socket
 	r.release = context.AfterFunc(ctx, l.close)
 	timeout := limits.Timeout
 	if limits.FirstDeadline > 0 {
@@ -107,14 +110,14 @@ func (r *Reply) ReadAll(limit int) ([]byte, error) {
 }
 
 // Arrived is when the last byte of the latest piece reached this host.
-func (r *Reply) Arrived() time.Time { return r.link.socket.arrived }
+func (r *Reply) Arrived() time.Time { return r.socket.arrived }
 
 // KernelStamped reports whether Arrived is the kernel's time, and not the time of the read.
-func (r *Reply) KernelStamped() bool { return r.link.socket.byKernel }
+func (r *Reply) KernelStamped() bool { return r.socket.byKernel }
 
 // SetTimeout moves the end of the reply's time, counted from Sent.
 func (r *Reply) SetTimeout(timeout time.Duration) {
-	_ = r.link.socket.SetDeadline(r.Sent.Add(timeout))
+	_ = r.socket.SetDeadline(r.Sent.Add(timeout))
 }
 
 // Close ends the exchange. Closing an unfinished reply makes the server stop generating.

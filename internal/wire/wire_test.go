@@ -243,7 +243,8 @@ func TestAPauseIsSeenEvenBeforeTheHeartbeatWakes(t *testing.T) {
 }
 
 func TestAHangUpBehindTheLastBytesIsSeen(t *testing.T) {
-	for _, linger := range []int{0, -1} { // a reset, and an orderly close
+	const reset, orderlyClose = 0, -1
+	for linger, want := range map[int]error{reset: syscall.ECONNRESET, orderlyClose: io.ErrUnexpectedEOF} {
 		next := make(chan struct{})
 		closed := make(chan struct{})
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -260,9 +261,14 @@ func TestAHangUpBehindTheLastBytesIsSeen(t *testing.T) {
 		})
 		harness.Must(t, err)
 		hangUp := sync.OnceFunc(func() { close(next); <-closed })
-		err = reply.Follow(func([]byte) bool { hangUp(); return true })
-		if !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, syscall.ECONNRESET) {
-			t.Errorf("linger %d: %v", linger, err)
+		body := ""
+		err = reply.Follow(func(piece []byte) bool {
+			body += string(piece)
+			hangUp()
+			return true
+		})
+		if body != "ab" || !errors.Is(err, want) {
+			t.Errorf("linger %d: %q, then %v", linger, body, err)
 		}
 		reply.Close()
 		server.Close()
