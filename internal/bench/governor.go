@@ -9,8 +9,34 @@ import (
 // governor runs a level on as few threads as it needs. Reading a chunk is less work than waking
 // another thread to look for more, so spare threads cost CPU that a server on the same host could use.
 type governor struct {
-	most, threads int
-	first, last   cpuTime
+	threads     threadCount
+	first, last cpuTime
+}
+
+// threadCount follows the load: up at once, and down only when it has been low for a while.
+type threadCount struct {
+	now, most int
+	// calm counts the latest readings that half the threads would have served, and patience is how many it takes.
+	calm, patience int
+}
+
+// after takes how many cores were in use since the last call.
+func (t *threadCount) after(cores float64) {
+	const headroom = 0.6
+	half := t.now / 2
+	switch {
+	case cores > headroom*float64(t.now):
+		t.now = min(2*t.now, t.most)
+		t.calm = 0
+	case cores >= headroom*float64(half):
+		t.calm = 0
+	case t.calm+1 < t.patience:
+		t.calm++
+	default:
+		t.now = half
+		t.calm = 0
+		t.patience *= 4 // a load that comes in waves soon keeps its threads
+	}
 }
 
 type cpuTime struct {
@@ -30,21 +56,22 @@ func (u cpuTime) coresSince(before cpuTime) float64 {
 
 func newGovernor() *governor {
 	now := cpuTimeNow()
-	return &governor{most: runtime.GOMAXPROCS(1), threads: 1, first: now, last: now}
+	return &governor{threads: threadCount{now: 1, most: runtime.GOMAXPROCS(1), patience: 3}, first: now, last: now}
 }
 
-// adjust doubles the threads well before they are all busy.
+// adjust doubles the threads well before they are all busy. It halves them again after a peak,
+// such as that of opening a level's connections.
 func (g *governor) adjust() {
-	const headroom = 0.6
 	now := cpuTimeNow()
-	if now.coresSince(g.last) > headroom*float64(g.threads) && g.threads < g.most {
-		g.threads = min(2*g.threads, g.most)
-		runtime.GOMAXPROCS(g.threads)
+	before := g.threads.now
+	g.threads.after(now.coresSince(g.last))
+	if g.threads.now != before {
+		runtime.GOMAXPROCS(g.threads.now)
 	}
 	g.last = now
 }
 
 // share is how much of the CPUs that it may use the process has used.
-func (g *governor) share() float64 { return cpuTimeNow().coresSince(g.first) / float64(g.most) }
+func (g *governor) share() float64 { return cpuTimeNow().coresSince(g.first) / float64(g.threads.most) }
 
-func (g *governor) release() { runtime.GOMAXPROCS(g.most) }
+func (g *governor) release() { runtime.GOMAXPROCS(g.threads.most) }
