@@ -89,7 +89,7 @@ func decodeOpenAI(s *scanner, e *Event) {
 		case "system_fingerprint":
 			s.name(&s.fingerprint)
 		case "usage":
-			s.varying(e, decodeCounts)
+			e.Usage = decodeUsage(s)
 		case "timings":
 			running, e.Timings = decodeTimings(s)
 		case "metrics":
@@ -126,7 +126,7 @@ func decodeChoice(s *scanner, e *Event) {
 	for key := range s.fields {
 		switch string(key) {
 		case "text":
-			s.varying(e, decodeText)
+			s.answer(e, s.varyingText(answerGap))
 		case "delta":
 			decodeDelta(s, e)
 		case "finish_reason":
@@ -139,35 +139,19 @@ func decodeDelta(s *scanner, e *Event) {
 	for key := range s.fields {
 		switch string(key) {
 		case "content":
-			s.varying(e, decodeContent)
+			s.answer(e, s.varyingText(answerGap))
+			for range s.items { // in place of a string
+				decodeTypedPart(s, e)
+			}
 		case "refusal", "tool_calls", "function_call":
 			e.Answer = s.filled() || e.Answer
 		case "reasoning", "reasoning_content":
-			s.varying(e, decodeReasoning)
+			e.reasoning(s.varyingText(reasoningGap))
 		case "reasoning_details":
 			for range s.items {
 				decodeReasoningDetail(s, e)
 			}
 		}
-	}
-}
-
-func decodeText(s *scanner, e *Event) { s.answer(e, s.text()) }
-
-func decodeReasoning(s *scanner, e *Event) { e.reasoning(s.text()) }
-
-func decodeContent(s *scanner, e *Event) {
-	decodeText(s, e)
-	for range s.items { // in place of a string
-		decodeTypedPart(s, e)
-	}
-}
-
-// decodeCounts drops a usage that is filled with zeros.
-func decodeCounts(s *scanner, e *Event) {
-	e.Usage = decodeUsage(s)
-	if !e.Usage.Counted() {
-		e.Usage = Usage{}
 	}
 }
 
@@ -211,13 +195,13 @@ func decodeUsage(s *scanner) (u Usage) {
 	for key := range s.fields {
 		switch string(key) {
 		case "total_tokens":
-			total = s.count()
+			total = s.varyingCount(totalGap)
 		case "prompt_cache_hit_tokens": // DeepSeek
 			s.cached(&u)
 		case "prompt_tokens", "input_tokens":
 			u.Prompt = max(u.Prompt, s.count())
 		case "completion_tokens", "output_tokens":
-			u.Output = max(u.Output, s.count())
+			u.Output = max(u.Output, s.varyingCount(outputGap))
 		case "reasoning_tokens": // SGLang
 			u.Reasoning = max(u.Reasoning, s.count())
 		case "prompt_tokens_details", "input_tokens_details", "completion_tokens_details", "output_tokens_details":

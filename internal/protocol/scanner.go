@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/go-faster/jx"
 )
@@ -54,21 +53,6 @@ func (s *scanner) finish() error {
 		return errors.New("more than one JSON value")
 	}
 	return s.err
-}
-
-// exhausted is stricter than finish: not even a stray comma may follow the value.
-func (s *scanner) exhausted() bool { return s.finish() == nil && errors.Is(s.decoder.Skip(), io.EOF) }
-
-// varying decodes a value that differs from chunk to chunk. The decoder must need nothing else of the chunk,
-// since a stencil calls it alone.
-func (s *scanner) varying(e *Event, decode func(*scanner, *Event)) {
-	if s.cutting == nil {
-		decode(s, e)
-		return
-	}
-	value := s.raw()
-	start := cap(s.chunk) - cap(value) // it is a slice of the chunk
-	s.cutting.gaps = append(s.cutting.gaps, gap{start: start, end: start + len(value), decode: decode})
 }
 
 func (s *scanner) is(kind jx.Type) bool { return s.err == nil && s.pending && s.decoder.Next() == kind }

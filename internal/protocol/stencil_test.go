@@ -9,7 +9,8 @@ import (
 // vllmChunk takes its content and its usage as JSON.
 func vllmChunk(content, usage string) string {
 	return `{"id":"chatcmpl-0123456789abcdef0123456789abcdef","object":"chat.completion.chunk","created":1798000000,` +
-		`"model":"m","choices":[{"index":0,"delta":{"content":` + content + `},"logprobs":null,"finish_reason":null}],` +
+		`"model":"m","choices":[{"index":0,"delta":{"content":` + content +
+		`},"logprobs":null,"finish_reason":null}],` +
 		`"usage":` + usage + `}`
 }
 
@@ -46,8 +47,13 @@ func FuzzStencil(f *testing.F) {
 		vllmChunk(`"a"`, counted+`,"error":"died"`),
 		vllmChunk(`"a"`, `{`),
 		vllmChunk(`[{"text":"a"},{"thinking":"b"}]`, counted),
-		vllmChunk(strings.Repeat("[", 60)+strings.Repeat("]", 60), counted),
-		vllmChunk(strings.Repeat("[", 61)+strings.Repeat("]", 61), counted),
+		strings.Replace(nthChunk(2), `" w2"`, `"\"\n"`, 1),
+		strings.Replace(nthChunk(2), `" w2"`, `"\x"`, 1),
+		strings.Replace(nthChunk(2), `" w2"`, `""`, 1),
+		strings.Replace(nthChunk(2), `:2,`, `:0,`, 1),
+		strings.Replace(nthChunk(2), `:2,`, `:02,`, 1),
+		strings.Replace(nthChunk(2), `:2,`, `:2e1,`, 1),
+		strings.Replace(nthChunk(2), `:2,`, `:9876543210,`, 1),
 		strings.Replace(nthChunk(2), `"finish_reason":null`, `"finish_reason":"stop"`, 1),
 	} {
 		f.Add(nthChunk(1), second)
@@ -56,7 +62,17 @@ func FuzzStencil(f *testing.F) {
 		return `{"choices":[{"delta":{"content":"` + text + `","tool_calls":[1]}}]}`
 	}
 	f.Add(withTool("a"), withTool(""))
-	f.Add(`{"choices":[{"text":"a"}],"timings":{"predicted_n":1}}`, `{"choices":[{"text":"b"}],"timings":{"predicted_n":1}}`)
+	for _, usage := range []string{
+		`{"prompt_tokens":5,"completion_tokens":N,"reasoning_tokens":2,"total_tokens":9}`,
+		`{"completion_tokens":N},"timings":{"prompt_n":5}`,
+		`{"completion_tokens":N,"prompt_cache_hit_tokens":5}`,
+		`{"completion_tokens":1},"x_groq":{"usage":{"completion_tokens":N}}`,
+	} {
+		f.Add(vllmChunk(`"a"`, strings.Replace(usage, "N", "1", 1)),
+			vllmChunk(`"a"`, strings.Replace(usage, "N", "2", 1)))
+	}
+	f.Add(`{"choices":[{"text":"a"}],"timings":{"predicted_n":1}}`,
+		`{"choices":[{"text":"b"}],"timings":{"predicted_n":1}}`)
 	f.Add(`{"choices":[{"delta":{"reasoning":"a"}}]}`, `{"choices":[{"delta":{"reasoning":"bc"}}]}`)
 
 	f.Fuzz(func(t *testing.T, first, second string) {

@@ -93,7 +93,7 @@ func (s *Stream) interpret(f frame) (*Event, error) {
 			return nil, fmt.Errorf("malformed chunk (%w): %s", err, f.data[:min(len(f.data), maxStrayBytes)])
 		}
 		if s.event.TextBytes > 0 && !s.event.Finished {
-			s.stencil.cutFrom(f.data, &s.scanner, s.decode)
+			s.stencil.cutFrom(f.data, &s.event, &s.scanner, s.decode)
 		}
 	}
 	return &s.event, nil
