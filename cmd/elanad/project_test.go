@@ -4,6 +4,8 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"io/fs"
+	"os"
 	"os/exec"
 	"path"
 	"regexp"
@@ -55,11 +57,23 @@ func TestEveryAlertHasARunbookAndATest(t *testing.T) {
 	}
 }
 
+// pages lists the README, and every page in docs and its folders.
+func pages(t *testing.T) []string {
+	found := []string{"README.md"}
+	h.Must(t, fs.WalkDir(os.DirFS(h.Root()), "docs", func(name string, _ fs.DirEntry, err error) error {
+		if path.Ext(name) == ".md" {
+			found = append(found, name)
+		}
+		return err
+	}))
+	return found
+}
+
 func TestExamplesAreValid(t *testing.T) {
 	examples := []string{h.Read(t, "deploy/systemd/elanad.yml"), h.Read(t, "deploy/sidecar/elanad.yml")}
-	for _, page := range h.Files(t, "README.md", "docs/*.md") {
-		for _, block := range regexp.MustCompile(
-			"(?s)```yaml\n((?:defaults|probes):.*?)```").FindAllStringSubmatch(h.Read(t, page), -1) {
+	example := regexp.MustCompile("(?s)```yaml\n((?:#[^\n]*\n)*(?:defaults|probes):.*?)```")
+	for _, page := range pages(t) {
+		for _, block := range example.FindAllStringSubmatch(h.Read(t, page), -1) {
 			examples = append(examples, block[1])
 		}
 	}
@@ -70,25 +84,82 @@ func TestExamplesAreValid(t *testing.T) {
 	}
 }
 
-func TestDocsNameOnlyRealFlagsAndFiles(t *testing.T) {
-	var help strings.Builder
-	commands := []string{"run", "probe", "doctor", "profile", "sweep", "size", "report", "compare", "merge"}
-	for _, command := range commands {
-		help.WriteString(h.Output(t, h.Elanad(command, "--help")))
+var flagName = regexp.MustCompile(`--[a-z][\w.-]*\w`)
+
+// flagsByCommand is what each command's help lists.
+func flagsByCommand(t *testing.T) map[string][]string {
+	flags := map[string][]string{}
+	_, list, _ := strings.Cut(h.Output(t, h.Elanad("--help")), "Commands:")
+	for _, match := range regexp.MustCompile(`(?m)^  ([a-z-]+) `).FindAllStringSubmatch(list, -1) {
+		flags[match[1]] = flagName.FindAllString(h.Output(t, h.Elanad(match[1], "--help")), -1)
 	}
-	flag := regexp.MustCompile(`--[a-z][\w.-]*\w`)
-	known := flag.FindAllString(help.String(), -1)
-	for _, page := range h.Files(t, "README.md", "docs/*.md") {
-		text := h.Read(t, page)
-		for _, command := range regexp.MustCompile(`(?m)^(bin/)?elanad .*(\\\n.*)*`).FindAllString(text, -1) {
-			for _, used := range flag.FindAllString(command, -1) {
-				if !slices.Contains(known, used) {
-					t.Errorf("%s uses %s", page, used)
+	return flags
+}
+
+func TestDocsNameOnlyRealCommandsAndFlags(t *testing.T) {
+	flags := flagsByCommand(t)
+	commandLine := regexp.MustCompile(`(?m)^(?:bin/)?elanad ([a-z-]+)(?:.*\\\n)*.*`)
+	for _, page := range pages(t) {
+		for _, script := range regexp.MustCompile("(?s)```sh\n.*?```").FindAllString(h.Read(t, page), -1) {
+			for _, line := range commandLine.FindAllStringSubmatch(script, -1) {
+				known, exists := flags[line[1]]
+				if !exists {
+					t.Errorf("%s: there is no command %s", page, line[1])
+				}
+				for _, used := range flagName.FindAllString(line[0], -1) {
+					if !slices.Contains(known, used) {
+						t.Errorf("%s: %s has no %s", page, line[1], used)
+					}
 				}
 			}
 		}
-		for _, link := range regexp.MustCompile(`\]\(([^):#]+)[#)]`).FindAllStringSubmatch(text, -1) {
-			h.Files(t, path.Join(path.Dir(page), link[1]))
+	}
+}
+
+// A flag may stand in the reference of keys instead, under the name of the key that it mirrors.
+func TestTheReferenceHasEveryCommandAndFlag(t *testing.T) {
+	reference := h.Read(t, "docs/commands.md")
+	keys := h.Read(t, "docs/configuration.md")
+	asKey := strings.NewReplacer("--slo-", "", "--price-", "", "--", "", "-", "_")
+	for command, flags := range flagsByCommand(t) {
+		h.Contains(t, reference, "| `"+command)
+		for _, flag := range flags {
+			if !strings.Contains(reference, flag) && !strings.Contains(keys, "`"+asKey.Replace(flag)+"`") {
+				t.Errorf("docs/commands.md lacks %s %s", command, flag)
+			}
+		}
+	}
+}
+
+// prose is a page without its blocks of code.
+func prose(t *testing.T, page string) string {
+	return regexp.MustCompile("(?s)```.*?```").ReplaceAllString(h.Read(t, page), "")
+}
+
+// anchors are those that GitHub gives a page's headings.
+func anchors(t *testing.T, page string) (names []string) {
+	punctuation := regexp.MustCompile(`[^\pL\pN _-]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(prose(t, page), -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
+	}
+	return names
+}
+
+func TestEveryLinkResolves(t *testing.T) {
+	relativeLink := regexp.MustCompile(`\]\(([^):]+)\)`)
+	for _, page := range pages(t) {
+		for _, link := range relativeLink.FindAllStringSubmatch(prose(t, page), -1) {
+			file, anchor, hasAnchor := strings.Cut(link[1], "#")
+			target := page
+			if file != "" {
+				target = path.Join(path.Dir(page), file)
+			}
+			if _, err := fs.Stat(os.DirFS(h.Root()), target); err != nil {
+				t.Errorf("%s links to %s: %v", page, link[1], err)
+			} else if hasAnchor && !slices.Contains(anchors(t, target), anchor) {
+				t.Errorf("%s links to %s, but %s has no such heading", page, link[1], target)
+			}
 		}
 	}
 }
