@@ -48,8 +48,8 @@ func as(role string) *exec.Cmd {
 // and time.Now.
 func baseline(url string, workers, requests, tokens int) {
 	client := http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: workers}}
-	body := fmt.Sprintf(`{"model":"m","stream":true,"max_tokens":%d,"messages":[{"role":"user","content":%q}]}`,
-		tokens, strings.Repeat("word ", 50))
+	body := fmt.Sprintf(`{"model":"m","stream":true,"max_tokens":%d,"messages":[{"role":"user","content":%q}],`+
+		`"stream_options":{"include_usage":true,"continuous_usage_stats":true}}`, tokens, strings.Repeat("word ", 50))
 	var running sync.WaitGroup
 	for range workers {
 		running.Go(func() {
@@ -88,5 +88,5 @@ func hasToken(line []byte) bool {
 		Choices []struct{ Delta struct{ Content string } }
 	}
 	err := json.Unmarshal(data, &event)
-	return err == nil && event.Choices[0].Delta.Content != ""
+	return err == nil && len(event.Choices) > 0 && event.Choices[0].Delta.Content != ""
 }

@@ -15,21 +15,28 @@ import (
 	"testing"
 	"time"
 
+	"elanad/test/bench/paced"
 	h "elanad/test/harness"
 )
 
 const ms = time.Millisecond
 
+func serve(t *testing.T, prefill, step time.Duration) *paced.Server {
+	s := &paced.Server{Prefill: prefill, Step: step}
+	s.Start(t)
+	return s
+}
+
 // against is a command of elanad that is aimed at the server.
-func against(s *server, line string) *exec.Cmd {
-	return h.Elanad(append(strings.Fields(line), "--url", s.url)...)
+func against(s *paced.Server, line string) *exec.Cmd {
+	return h.Elanad(append(strings.Fields(line), "--url", s.URL)...)
 }
 
 // timingError is of TTFT and TTLT together, in microseconds.
-func timingError(results []result, replies []reply) (median, p99 float64) {
+func timingError(results []result, replies []paced.Reply) (median, p99 float64) {
 	var errors []float64
 	for i, r := range results {
-		errors = append(errors, 1e6*math.Abs(r.TTFT-replies[i].ttft), 1e6*math.Abs(r.TTLT-replies[i].ttlt))
+		errors = append(errors, 1e6*math.Abs(r.TTFT-replies[i].TTFT), 1e6*math.Abs(r.TTLT-replies[i].TTLT))
 	}
 	return quantile(errors, 0.5), quantile(errors, 0.99)
 }
@@ -49,21 +56,21 @@ func compareTiming(t *testing.T) {
 	s := serve(t, 10*ms, 10*ms)
 	cmd := against(s, fmt.Sprint("probe --json --prompt-tokens 64 --output-tokens 3 --interval 1ms --count ", count))
 	results := parseResults(t, h.Output(t, cmd), count)
-	replies := s.last(count)
+	replies := s.Last(count)
 	checkResults(t, results, replies)
 	checkTimes(t, results, replies)
 	median, p99 := timingError(results, replies)
 
-	results = parseResults(t, h.Output(t, as(fmt.Sprintf("baseline %s 1 %d 3", s.url, count))), count)
-	baseMedian, baseP99 := timingError(results, s.last(count))
+	results = parseResults(t, h.Output(t, as(fmt.Sprintf("baseline %s 1 %d 3", s.URL, count))), count)
+	baseMedian, baseP99 := timingError(results, s.Last(count))
 	t.Logf("median %.0f us against %.0f (%.2f x); p99 %.0f us against %.0f (%.3f x)",
 		median, baseMedian, median/baseMedian, p99, baseP99, p99/baseP99)
 }
 
 func TestStreams(t *testing.T) {
 	s := serve(t, 50*ms, 20*ms)
-	_, used := measureUsage(t, as("baseline "+s.url+" 500 4 100"))
-	basePerChunk := 1e6 * used.cpuSeconds / float64(s.chunks.Load())
+	_, used := measureUsage(t, as("baseline "+s.URL+" 500 4 100"))
+	basePerChunk := 1e6 * used.cpuSeconds / float64(s.Chunks.Load())
 	for _, streams := range []int{500, 5000} {
 		// Both have the same chunks a second, which the server can keep up.
 		s := serve(t, 50*ms, time.Duration(streams)*20*ms/500)
@@ -72,7 +79,7 @@ func TestStreams(t *testing.T) {
 			"sweep --json --concurrency %d --duration 8s --prompt-tokens 64 --output-tokens %d", streams, tokens)))
 
 		l := parseLevel(t, []byte(stdout))
-		ttft, tpot, ttlt := s.times(tokens)
+		ttft, tpot, ttlt := s.Times(tokens)
 		l.checkMedian(t, "TTFT", l.TTFT, ttft)
 		l.checkMedian(t, "TPOT", l.TPOT, tpot)
 		l.checkMedian(t, "TTLT", l.TTLT, ttlt)
@@ -80,7 +87,7 @@ func TestStreams(t *testing.T) {
 		wantBetween(t, "the requests that the throughput implies", l.TokensPerSecond*8/float64(tokens),
 			float64(l.Sent-streams), float64(l.Sent+streams))
 
-		perChunk := 1e6 * used.cpuSeconds / float64(s.chunks.Load())
+		perChunk := 1e6 * used.cpuSeconds / float64(s.Chunks.Load())
 		t.Logf("%d streams: %.1f us of CPU a chunk against %.1f (%.2f x); %.0f MB; median TTFT %.2f ms, truly %.2f %s",
 			streams, perChunk, basePerChunk, perChunk/basePerChunk, used.peakMB,
 			1e3*l.TTFT.P50, 1e3*quantile(ttft, 0.5), l.ClientLimit)
@@ -92,7 +99,7 @@ func TestProbes(t *testing.T) {
 	for _, probes := range []int{1, 200, 2000} {
 		s := serve(t, 30*ms, 2*ms)
 		config := fmt.Sprintf("defaults: {url: %q, interval: 8s, output_tokens: %d, slo: {ttft: 1s}}\nprobes:\n",
-			s.url, tokens)
+			s.URL, tokens)
 		for i := range probes {
 			config += fmt.Sprintf("  - name: p%d\n", i)
 		}
@@ -115,7 +122,7 @@ func TestProbes(t *testing.T) {
 
 		made := checkScrape(t, page, tokens)
 		wantBetween(t, "the count of probes", h.Sum(page, "elana_probe_info"), float64(probes), float64(probes))
-		ttft, _, ttlt := s.times(tokens)
+		ttft, _, ttlt := s.Times(tokens)
 		checkBestMean(t, page, "elana_ttft_seconds", ttft)
 		checkBestMean(t, page, "elana_ttlt_seconds", ttlt)
 		t.Logf("%d probes: %.0f MB; %.2f ms of CPU a probe, scrapes included; a scrape takes %v; %v were made",
@@ -152,7 +159,7 @@ func TestLongPrompts(t *testing.T) {
 		stdout, used := measureUsage(t, against(s, fmt.Sprintf(
 			"probe --json --count %d --interval 0s --output-tokens 2 --prompt-tokens %d", count, tokens)))
 		results := parseResults(t, stdout, count)
-		checkResults(t, results, s.last(count))
+		checkResults(t, results, s.Last(count))
 		got := float64(results[count-1].PromptTokens)
 		wantBetween(t, "the prompt's length over that asked for", got/float64(tokens), 1-tolerance, 1+tolerance)
 		t.Logf("%d tokens: %.1f ms of CPU a probe; %.0f MB", tokens, 1e3*used.cpuSeconds/count, used.peakMB)
@@ -174,14 +181,14 @@ func TestLongRuns(t *testing.T) {
 		h.Must(t, err)
 		l := parseLevel(t, saved)
 		sent := float64(l.Sent)
-		served, _, _ := s.times(2)
+		served, _, _ := s.Times(2)
 		wantBetween(t, "the count of saved requests", float64(len(l.Requests)), sent, sent)
 		wantBetween(t, "the count of replies", float64(len(served)), sent, math.Inf(1))
 		if l.ClientLimit == "" {
 			wantBetween(t, "the count of requests", sent, float64(rate*seconds-1), float64(rate*seconds+1))
 		}
 		for _, r := range l.Requests {
-			if r.OutputTokens != 2 || r.TTFT < s.prefill.Seconds() || r.TTLT < (s.prefill+s.step).Seconds() {
+			if r.OutputTokens != 2 || r.TTFT < s.Prefill.Seconds() || r.TTLT < (s.Prefill+s.Step).Seconds() {
 				t.Fatalf("the server sent no such reply: %+v", r)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"elanad/test/bench/paced"
 	h "elanad/test/harness"
 )
 
@@ -75,13 +76,13 @@ func parseResults(t *testing.T, stdout string, count int) (results []result) {
 }
 
 // checkResults wants each request to have succeeded, with its times and the server's own token counts.
-func checkResults(t *testing.T, results []result, replies []reply) {
+func checkResults(t *testing.T, results []result, replies []paced.Reply) {
 	t.Helper()
 	if len(replies) != len(results) {
 		t.Fatalf("%d results from %d replies", len(results), len(replies))
 	}
 	for i, r := range results {
-		counted := r.PromptTokens == replies[i].promptTokens && r.OutputTokens == replies[i].outputTokens
+		counted := r.PromptTokens == replies[i].PromptTokens && r.OutputTokens == replies[i].OutputTokens
 		if r.Outcome != "ok" || !counted || r.TTFT <= 0 || r.TTLT < r.TTFT {
 			t.Fatalf("request %d: %+v, where the server has %+v", i, r, replies[i])
 		}
@@ -89,13 +90,13 @@ func checkResults(t *testing.T, results []result, replies []reply) {
 }
 
 // checkTimes compares the times within each request. It judges the median, since a busy host delays a few writes.
-func checkTimes(t *testing.T, results []result, replies []reply) {
+func checkTimes(t *testing.T, results []result, replies []paced.Reply) {
 	t.Helper()
 	var ttft, tpot, ttlt []float64
 	for i, r := range results {
-		ttft = append(ttft, r.TTFT/replies[i].ttft)
-		tpot = append(tpot, r.TPOT/replies[i].tpot())
-		ttlt = append(ttlt, r.TTLT/replies[i].ttlt)
+		ttft = append(ttft, r.TTFT/replies[i].TTFT)
+		tpot = append(tpot, r.TPOT/replies[i].TPOT())
+		ttlt = append(ttlt, r.TTLT/replies[i].TTLT)
 	}
 	wantBetween(t, "TTFT over the server's", quantile(ttft, 0.5), 1-tolerance, 1+tolerance)
 	wantBetween(t, "TPOT over the server's", quantile(tpot, 0.5), 1-tolerance, 1+tolerance)
