@@ -7,29 +7,22 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"elanad/internal/measure"
 	h "elanad/test/harness"
+	"elanad/test/vllmserver"
 )
-
-// vllmBlock is the prefix cache's unit, in tokens.
-const vllmBlock = 16
 
 var vllmAPIs = []string{"openai-chat", "openai-completions", "openai-responses", "anthropic"}
 
-// vllm is the URL of a running one. Only its forward pass is a stand-in: see testdata/vllm.
+// vllm is the URL of a running one.
 type vllm string
 
 func startVLLM(t *testing.T) vllm {
-	cmd := exec.Command("vllm", "serve", smolLM, "--revision", smolLMRevision, "--served-model-name", "smol",
-		"--max-model-len", "2048", "--block-size", fmt.Sprint(vllmBlock), "--enable-prompt-tokens-details",
-		"--enforce-eager", "--no-async-scheduling") // the stand-in has nothing to compile or to overlap
-	return vllm(startPython(t, cmd, "PYTHONPATH="+filepath.Join(h.Root(), "test/e2e/testdata/vllm"),
-		"VLLM_NO_USAGE_STATS=1", "VLLM_HOST_IP=127.0.0.1", "VLLM_CACHE_ROOT="+t.TempDir()))
+	cmd, env := vllmserver.Command(t, "smol")
+	return vllm(startPython(t, cmd, env...))
 }
 
 func (v vllm) metrics() string { return h.Get(string(v) + "/metrics") }
@@ -141,7 +134,7 @@ func prefixCache(t *testing.T, v vllm) {
 	const flags = "--count 3 --prompt-tokens 500 --output-tokens 8 --url "
 	for _, r := range probe(t, flags+string(v)) {
 		// Only the chat template's own opening may be found in the cache.
-		if r.Outcome != measure.OK || r.CachedTokens > 2*vllmBlock || r.Has(measure.CacheHit) {
+		if r.Outcome != measure.OK || r.CachedTokens > 2*vllmserver.Block || r.Has(measure.CacheHit) {
 			t.Errorf("by default: %+v", r)
 		}
 	}
@@ -149,7 +142,7 @@ func prefixCache(t *testing.T, v vllm) {
 	hitsBefore := h.Sum(v.metrics(), "vllm:prefix_cache_hits_total")
 	cached := 0
 	for _, r := range probe(t, flags+string(v)+" --prefix-cache hit") {
-		if r.Outcome != measure.OK || r.CachedTokens < r.PromptTokens-vllmBlock || r.Has(measure.CacheMiss) {
+		if r.Outcome != measure.OK || r.CachedTokens < r.PromptTokens-vllmserver.Block || r.Has(measure.CacheMiss) {
 			t.Errorf("on purpose: %+v", r)
 		}
 		cached += r.CachedTokens
