@@ -15,7 +15,7 @@ FUZZTIME ?= 10000x
 # $(call with,COMPONENT...) installs real components and puts them on the PATH.
 with = PATH=$$(scripts/components $(1));
 
-.PHONY: build install demo test e2e e2e-python lint cross fuzz soak bench generate dist image-test prometheus3 false-pages
+.PHONY: build install demo test e2e e2e-python lint cross fuzz soak bench bench-peers generate dist image-test prometheus3 false-pages
 
 build:
 	@go build -ldflags '$(LDFLAGS)' -o bin/elanad ./cmd/elanad
@@ -48,7 +48,7 @@ false-pages:
 # The linter's cache holds absolute paths. Those of another checkout, or of this one before a move, would escape the path rules in .golangci.yml.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache$(CURDIR)
 lint:
-	go vet -tags e2e,python,soak,bench ./...
+	go vet -tags e2e,python,soak,bench,peers ./...
 	go -C dashboards/generate vet ./...
 	$(call with,lint) golangci-lint run; cd dashboards/generate; golangci-lint run
 
@@ -64,6 +64,9 @@ soak:
 
 bench:
 	go test -tags bench -count=1 -timeout 20m -v ./test/bench $(ARGS)
+
+bench-peers:
+	$(call with,llama.cpp guidellm aiperf python-servers) go test -tags peers -count=1 -timeout 40m -v ./test/peers $(ARGS)
 
 generate:
 	go -C dashboards/generate run . .. ../../$(CHART)/files/dashboards

@@ -143,7 +143,8 @@ func (s *Server) converse(conn *net.TCPConn) {
 			writePage(conn, request.URL.Path)
 			continue
 		}
-		reply := Reply{Number: int(s.requests.Add(1)), PromptTokens: len(body) / 4, OutputTokens: tokens, Arrived: arrived}
+		number := int(s.requests.Add(1))
+		reply := Reply{Number: number, PromptTokens: len(body) / 4, OutputTokens: tokens, Arrived: arrived}
 		if s.OnRequest != nil {
 			s.OnRequest(reply)
 		}
