@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/mathext"
-
 	"elanad/internal/measure"
 	"elanad/internal/runfile"
 )
@@ -25,16 +23,6 @@ type estimate struct {
 	missed    portion
 	latencies []float64
 }
-
-type benchCase struct {
-	name      string
-	sample    *runfile.Sample
-	estimates []estimate
-	// doubts is what the client did to the figures.
-	doubts []string
-}
-
-func (c benchCase) succeeded() int { return c.sample.Sent - c.sample.Failed() - c.sample.OverContext }
 
 func mean(values []float64) (sum float64) {
 	for _, v := range values {
@@ -160,87 +148,4 @@ func energy(figure *measure.Figure, joules *measure.Joules, follows estimate) []
 	value := float64(*joules)
 	noise := value * math.Hypot(follows.noise/follows.value, sensorNoise)
 	return []estimate{{figure: figure.Label, unit: Joules, value: value, noise: noise, blocks: follows.blocks}}
-}
-
-func casesOf(r *runfile.Run) (cases []benchCase) {
-	for i := range r.Rows {
-		cases = append(cases, rowCase(&r.Rows[i]))
-	}
-	for i := range r.Levels {
-		cases = append(cases, levelCase(&r.Levels[i], r.Settings.SLO))
-	}
-	return cases
-}
-
-func rowCase(row *runfile.Row) benchCase {
-	estimates := estimatesOf(&row.Sample, row.Batch, 0)
-	for _, phase := range runfile.Phases {
-		latency, _ := median(&row.Sample, phase, row.Batch)
-		estimates = append(estimates, energy(phase.Energy, phase.Joules(row), latency)...)
-	}
-	return benchCase{name: row.Name(), sample: &row.Sample, estimates: estimates}
-}
-
-func levelCase(level *runfile.Level, slo measure.SLO) benchCase {
-	var all, good []float64
-	for _, slice := range level.Slices {
-		all = append(all, slice.TokensPerSecond)
-		good = append(good, slice.GoodTokensPerSecond)
-	}
-	throughput := byBlocks("tokens/s", TokensPerSecond, level.TokensPerSecond, all, 1, mean)
-	estimates := []estimate{throughput}
-	if len(slo.Thresholds()) > 0 {
-		goodput := byBlocks("good tokens/s", TokensPerSecond, level.GoodTokensPerSecond, good, 1, mean)
-		estimates = append(estimates, goodput)
-	}
-	if len(slo.Thresholds()) > 0 && level.MetShare != nil && level.Judged() > 0 {
-		missed := portion{bad: level.Judged() - level.Met(), all: level.Judged()}
-		estimates = append(estimates, share(metSLO, &level.Sample, missed, func(r *runfile.Request) bool {
-			return slo.Judge(&measure.Record{Result: measure.Result{Outcome: r.Outcome, Latency: r.Latency}}).Met
-		}))
-	}
-	estimates = append(estimates, estimatesOf(&level.Sample, 1, level.NotSent[runfile.NoPlace])...)
-	estimates = append(estimates, energy(measure.TokenEnergy, level.TokenJoules, throughput)...)
-	return benchCase{name: level.Name(), sample: &level.Sample, estimates: estimates, doubts: levelDoubts(level)}
-}
-
-const metSLO = "met SLO"
-
-func levelDoubts(level *runfile.Level) (doubts []string) {
-	if level.Paused() {
-		doubts = append(doubts, "elanad itself was paused")
-	}
-	if level.ClientLimit != "" {
-		doubts = append(doubts, "the client was the limit: "+level.ClientLimit)
-	}
-	if len(level.LateStarts) > 0 {
-		doubts = append(doubts, "a shard started late")
-	}
-	return doubts
-}
-
-// ratio is after over before, with Welch's standard error and degrees of freedom.
-type ratio struct{ value, noise, freedom float64 }
-
-func ratioOf(before, after estimate) *ratio {
-	if min(before.blocks, after.blocks) < fewestBlocks {
-		return nil
-	}
-	r := ratio{value: after.value / before.value, freedom: 1}
-	a := math.Pow(r.value*before.noise/before.value, 2)
-	b := math.Pow(after.noise/before.value, 2)
-	r.noise = math.Sqrt(a + b)
-	if r.noise > 0 {
-		r.freedom = (a + b) * (a + b) / (a*a/float64(before.blocks-1) + b*b/float64(after.blocks-1))
-	}
-	if !(r.freedom >= 1) || math.IsInf(r.freedom+r.noise, 0) { // figures that no run gives
-		return nil
-	}
-	return &r
-}
-
-// bounds are the changes that the true one is below, and above, with the given chance each.
-func (r *ratio) bounds(chance float64) (low, high float64) {
-	t := math.Sqrt(r.freedom * (1/mathext.InvRegIncBeta(r.freedom/2, 0.5, 2*chance) - 1)) // Student's quantile
-	return max(r.value-t*r.noise, 0) - 1, r.value + t*r.noise - 1
 }

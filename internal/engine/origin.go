@@ -78,13 +78,3 @@ func findListed(post Post, model string) (listedModel, error) {
 	}
 	return found, nil
 }
-
-// get decodes the reply to a GET, which is what a Post with no body sends.
-func get[Reply any](post Post, path string) (reply Reply, err error) {
-	answer, err := post(path, nil)
-	if err != nil {
-		return reply, err
-	}
-	err = json.Unmarshal(answer, &reply)
-	return reply, err
-}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"encoding/json"
-	"path"
 )
 
 // The routes that start and stop a server's profiler. Both take a POST.
@@ -20,38 +19,6 @@ type Profiler struct {
 	// folder asks the server where it writes, and ownFolder says so in words if it does not tell.
 	folder    func(Post) string
 	ownFolder string
-}
-
-var vllmProfiler = Profiler{
-	Advice: `start vLLM with --profiler-config '{"profiler":"torch","torch_profiler_dir":"DIR"}', ` +
-		"or before version 0.13 with VLLM_TORCH_PROFILER_DIR=DIR",
-	start:     func(string) ([]byte, string) { return []byte("{}"), "" },
-	folder:    askVLLMProfilerFolder,
-	ownFolder: "the torch_profiler_dir that vLLM was started with",
-}
-
-// askVLLMProfilerFolder gets an answer only from a server in development mode.
-func askVLLMProfilerFolder(post Post) string {
-	info, _ := get[struct {
-		Config struct {
-			Profiler struct {
-				Folder string `json:"torch_profiler_dir"`
-			} `json:"profiler_config"`
-		} `json:"vllm_config"`
-	}](post, "/server_info?config_format=json")
-	return info.Config.Profiler.Folder
-}
-
-var sglangProfiler = Profiler{
-	Advice: "SGLang always has one, so give the URL of the server itself, and not of a router or a gateway",
-	// SGLang does not tell its own folder, so it is given one.
-	start: func(name string) ([]byte, string) {
-		folder := path.Join("/tmp", name)
-		body, _ := json.Marshal(struct {
-			Folder string `json:"output_dir"`
-		}{folder})
-		return body, folder
-	},
 }
 
 // Start takes a name for the trace, and returns the body of the request to start and where the trace will be.

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"encoding/json"
+	"path"
 	"slices"
 	"strings"
 
@@ -72,4 +74,16 @@ func sglangTotal(family *dto.MetricFamily) (total float64) {
 		total += value
 	}
 	return total
+}
+
+var sglangProfiler = Profiler{
+	Advice: "SGLang always has one, so give the URL of the server itself, and not of a router or a gateway",
+	// SGLang does not tell its own folder, so it is given one.
+	start: func(name string) ([]byte, string) {
+		folder := path.Join("/tmp", name)
+		body, _ := json.Marshal(struct {
+			Folder string `json:"output_dir"`
+		}{folder})
+		return body, folder
+	},
 }

@@ -7,9 +7,6 @@ import (
 	"elanad/internal/protocol"
 )
 
-// Post sends a JSON body to one of the server's own routes, and returns the reply's.
-type Post func(path string, body []byte) ([]byte, error)
-
 // ErrNoTokenizer means that the server cannot count a prompt as it would see it in this protocol.
 var ErrNoTokenizer = errors.New("the server offers no tokenizer for this API")
 

@@ -46,3 +46,23 @@ func vllmDialect(api *protocol.API, _ string) protocol.Dialect {
 	extended := isChatOrCompletions(api)
 	return protocol.Dialect{IgnoreEOS: extended, ContinuousUsage: extended}
 }
+
+var vllmProfiler = Profiler{
+	Advice: `start vLLM with --profiler-config '{"profiler":"torch","torch_profiler_dir":"DIR"}', ` +
+		"or before version 0.13 with VLLM_TORCH_PROFILER_DIR=DIR",
+	start:     func(string) ([]byte, string) { return []byte("{}"), "" },
+	folder:    askVLLMProfilerFolder,
+	ownFolder: "the torch_profiler_dir that vLLM was started with",
+}
+
+// askVLLMProfilerFolder gets an answer only from a server in development mode.
+func askVLLMProfilerFolder(post Post) string {
+	info, _ := get[struct {
+		Config struct {
+			Profiler struct {
+				Folder string `json:"torch_profiler_dir"`
+			} `json:"profiler_config"`
+		} `json:"vllm_config"`
+	}](post, "/server_info?config_format=json")
+	return info.Config.Profiler.Folder
+}

@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"maps"
 	"math"
 	"slices"
 )
@@ -46,43 +45,4 @@ func Quantile(sorted []float64, q float64) float64 {
 	below := sorted[int(rank)]
 	above := sorted[int(math.Ceil(rank))]
 	return below + (above-below)*(rank-math.Floor(rank))
-}
-
-// sketchBits is the bits of a value's fraction that a Sketch keeps: its quantiles are within 0.1%.
-const sketchBits = 9
-
-// Sketch summarizes more figures than are worth keeping. They must not be negative. The zero value is empty.
-type Sketch struct {
-	buckets map[uint32]int
-	count   int
-	sum     float64
-}
-
-// Add counts one figure.
-func (s *Sketch) Add(value float64) {
-	if s.buckets == nil {
-		s.buckets = map[uint32]int{}
-	}
-	s.buckets[uint32(math.Float64bits(value)>>(52-sketchBits))]++
-	s.count++
-	s.sum += value
-}
-
-// Summary returns nil if the sketch is empty.
-func (s *Sketch) Summary() *Summary {
-	if s.count == 0 {
-		return nil
-	}
-	keys := slices.Sorted(maps.Keys(s.buckets))
-	quantile := func(q float64) float64 {
-		at := 0
-		for seen := s.buckets[keys[0]]; float64(seen) < q*float64(s.count); seen += s.buckets[keys[at]] {
-			at++
-		}
-		if keys[at] == 0 {
-			return 0
-		}
-		return math.Float64frombits(uint64(keys[at])<<(52-sketchBits) | 1<<(51-sketchBits))
-	}
-	return summaryOf(s.count, s.sum, quantile)
 }

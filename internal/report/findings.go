@@ -5,11 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
-
-// width is the columns that terminal output fits in.
-const width = 100
 
 // Grade is how good a finding is.
 type Grade string
@@ -60,25 +56,4 @@ func (f *Findings) Write(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
-}
-
-// wrap breaks text that starts at the given column, and indents its further lines to it.
-func wrap(text string, indent int) string {
-	var out strings.Builder
-	column := indent
-	for word := range strings.FieldsSeq(text) {
-		size := utf8.RuneCountInString(word)
-		switch {
-		case column == indent:
-		case column+1+size > width:
-			out.WriteString("\n" + strings.Repeat(" ", indent))
-			column = indent
-		default:
-			out.WriteByte(' ')
-			column++
-		}
-		out.WriteString(word)
-		column += size
-	}
-	return out.String()
 }

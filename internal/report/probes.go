@@ -103,13 +103,3 @@ func figureCell(f *measure.Figure, value *float64) string {
 	}
 	return measure.Show(value, f.Unit.Format)
 }
-
-func seconds(value *float64) string       { return measure.Show(value, measure.FormatSeconds) }
-func joules(value *measure.Joules) string { return measure.Show(value, measure.Joules.String) }
-
-func count(n int) string {
-	if n == 0 {
-		return measure.Unknown
-	}
-	return measure.FormatCount(n)
-}

@@ -3,11 +3,13 @@ package report
 import (
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
+	"elanad/internal/measure"
 	"elanad/internal/runfile"
 )
 
@@ -59,4 +61,26 @@ func (p *Progress) Clear() {
 		_ = p.bar.Clear()
 		p.bar = nil
 	}
+}
+
+// LevelLine sums up a level in one line, for a log.
+func LevelLine(l *runfile.Level) string {
+	parts := []string{measure.FormatCount(l.Sent) + " requests", number(&l.TokensPerSecond) + " tokens/s"}
+	add := func(holds bool, text string) {
+		if holds {
+			parts = append(parts, text)
+		}
+	}
+	add(l.TTFT != nil, "TTFT p50 "+p50.show(l.TTFT)+" and p99 "+p99.show(l.TTFT))
+	add(l.TPOT != nil, "TPOT p50 "+p50.show(l.TPOT))
+	add(l.MetShare != nil, measure.Show(l.MetShare, percent)+" met the SLO")
+	add(l.CachedShare != nil, measure.Show(l.CachedShare, percent)+" cached")
+	add(l.Failed() > 0, count(l.Failed())+" failed")
+	add(l.OverContext > 0, count(l.OverContext)+" over the context")
+	add(l.Unsent() > 0, count(l.Unsent())+" not sent")
+	add(l.Paused(), "elanad was paused")
+	for _, late := range l.LateStarts {
+		add(true, "started "+measure.FormatSeconds(late.Seconds)+" late")
+	}
+	return l.Name() + ": " + strings.Join(parts, ", ")
 }

@@ -1,17 +1,12 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"elanad/internal/measure"
 	"elanad/internal/runfile"
 )
-
-const unknown = measure.Unknown
 
 // Describe makes a report of a run.
 func Describe(run *runfile.Run) *Document {
@@ -88,70 +83,4 @@ func describePrompts(s *runfile.Settings) string {
 		text += ", from the prefix cache"
 	}
 	return text
-}
-
-// warn says each thing once, with the rows or levels that it holds for.
-func warn(d *Document, run *runfile.Run) {
-	if run.Interrupted {
-		d.Warnings = append(d.Warnings, "the run was cut short; this is what had finished")
-	}
-	if run.Shard != nil {
-		d.Warnings = append(d.Warnings, fmt.Sprintf("this is only shard %v: merge gives the whole run", run.Shard))
-	}
-	var texts []string
-	places := map[string][]string{}
-	all := 0
-	say := func(name, text string) {
-		if places[text] == nil {
-			texts = append(texts, text)
-		}
-		places[text] = append(places[text], name)
-	}
-	for name, s := range run.Samples() {
-		all++
-		if s.Sent == 0 && run.Shard == nil {
-			say(name, "no request started inside the window, so there are no latencies: raise --duration")
-		}
-		if s.Failed() > 0 {
-			say(name, "requests failed, the first with: "+s.FirstError)
-		}
-		if s.Load == measure.Busy {
-			say(name, "the server was not idle: it had other traffic, whose time and energy are in these figures")
-		} else if s.Load == measure.UnknownLoad && s.Failed() == 0 {
-			say(name, "whether the server had other traffic is unknown")
-		}
-		if s.EnergyAbsent != "" {
-			say(name, "joules withheld: "+s.EnergyAbsent.Explain())
-		}
-		if s.Throttled {
-			say(name, measure.GPUThrottled.Explain())
-		}
-		for _, note := range slices.Sorted(maps.Keys(s.Notes)) {
-			if saidOfLevel := note == measure.ProberPaused && run.Kind == runfile.Sweep; saidOfLevel {
-				continue
-			}
-			if s.Notes[note]*20 >= s.Sent {
-				say(name, "in many requests "+cmp.Or(note.Explain(), string(note)))
-			}
-		}
-	}
-	for i := range run.Levels {
-		for _, warning := range levelWarnings(&run.Levels[i]) {
-			say(run.Levels[i].Name(), warning)
-		}
-	}
-	for _, text := range texts {
-		if len(places[text]) < all {
-			text += " (" + strings.Join(places[text], "; ") + ")"
-		}
-		d.Warnings = append(d.Warnings, text)
-	}
-}
-
-func describeFailures(s *runfile.Sample) string {
-	var causes []string
-	for _, outcome := range slices.Sorted(maps.Keys(s.Failures)) {
-		causes = append(causes, fmt.Sprint(s.Failures[outcome], " ", outcome))
-	}
-	return cmp.Or(strings.Join(causes, ", "), unknown)
 }

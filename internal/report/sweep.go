@@ -12,12 +12,6 @@ import (
 	"elanad/internal/runfile"
 )
 
-func number(value *float64) string { return measure.Show(value, measure.FormatNumber) }
-
-func percent(share float64) string {
-	return measure.Trim(fmt.Sprintf("%.1f", math.Floor(share*1e3+1e-9)/10)) + "%"
-}
-
 // samples is shown beside quantiles, since a p99 of few is only their maximum.
 func samples(s *measure.Summary) string {
 	if s == nil {

@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -89,4 +91,50 @@ func (f *fileSource) MeanTokens() (prompt, output float64) {
 		output = (float64(sent.caps) + output*(n-float64(sent.withCap))) / n
 	}
 	return float64(sent.bytes) / bytesPerToken / n, output
+}
+
+// entries goes round a file's prompts.
+type entries struct {
+	file *PromptFile
+	at   cursor
+	// read counts the prompts since the file's start.
+	read int
+}
+
+func (l *entries) next() (entry, error) {
+	e, err := l.advance()
+	if l.at.Closer != nil && (err != nil || l.read == l.file.Count) {
+		l.rewind()
+	}
+	if err != nil {
+		return e, fmt.Errorf("%s: %w", l.file.input.path, err)
+	}
+	return e, nil
+}
+
+func (l *entries) rewind() {
+	_ = l.at.Close() // it was only read
+	l.at = cursor{}
+	l.read = 0
+}
+
+func (l *entries) advance() (e entry, err error) {
+	if l.at.Closer == nil {
+		l.at, err = l.file.input.start(promptColumns)
+		if err != nil {
+			return e, err
+		}
+	}
+	for e.messages == nil {
+		r, err := l.at.next()
+		if r == nil {
+			return e, errors.Join(errChanged, err)
+		}
+		e, err = parseEntry(r, func(string) {})
+		if err != nil {
+			return e, errChanged
+		}
+	}
+	l.read++
+	return e, nil
 }

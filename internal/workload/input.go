@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -158,4 +159,22 @@ func (in *input) records(columns tableColumns) iter.Seq2[*record, error] {
 			}
 		}
 	}
+}
+
+// check reads a whole file before anything is sent, and names the file in any error.
+// Quotes are first taken strictly, since that finds one which is never closed.
+func check[T any](path string, read func(*input) (*T, error)) (*T, error) {
+	in, err := openInput(path)
+	if err != nil {
+		return nil, err
+	}
+	checked, err := read(in)
+	if errors.Is(err, csv.ErrBareQuote) {
+		in.looseQuotes = true
+		checked, err = read(in)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return checked, nil
 }

@@ -1,8 +1,6 @@
 package workload
 
 import (
-	"encoding/csv"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -49,22 +47,4 @@ func (n *notices) noteTitles(first *record) {
 	if first.above > 0 {
 		*n = append(*n, notice{what: "the rows above the header are skipped", count: 1, firstLine: 1})
 	}
-}
-
-// check reads a whole file before anything is sent, and names the file in any error.
-// Quotes are first taken strictly, since that finds one which is never closed.
-func check[T any](path string, read func(*input) (*T, error)) (*T, error) {
-	in, err := openInput(path)
-	if err != nil {
-		return nil, err
-	}
-	checked, err := read(in)
-	if errors.Is(err, csv.ErrBareQuote) {
-		in.looseQuotes = true
-		checked, err = read(in)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return checked, nil
 }

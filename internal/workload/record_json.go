@@ -126,3 +126,9 @@ func objectOf(fields []field) string {
 	e.ObjEnd()
 	return e.String()
 }
+
+func quoted(text string) []byte {
+	var e jx.Encoder
+	e.Str(text)
+	return e.Bytes()
+}

@@ -1,0 +1,34 @@
+package runfile
+
+import (
+	"fmt"
+
+	"elanad/internal/measure"
+)
+
+// Row is one cell of a profile's grid. Its joules are for a whole batch, as in the ELANA paper.
+type Row struct {
+	// PromptTokens and OutputTokens are the lengths asked for: the middle of a range, the mean of a file's prompts.
+	PromptTokens int   `json:"prompt_tokens"`
+	OutputTokens int   `json:"output_tokens"`
+	Batch        int   `json:"batch"`
+	FromFile     bool  `json:"prompts_from_file,omitempty"`
+	CacheBytes   int64 `json:"cache_bytes,omitempty"`
+	Sample
+
+	PromptJoules  *measure.Joules `json:"prompt_joules,omitempty"`
+	TokenJoules   *measure.Joules `json:"token_joules,omitempty"`
+	RequestJoules *measure.Joules `json:"request_joules,omitempty"`
+
+	PromptJoulesEach  *measure.Joules `json:"prompt_joules_per_sequence,omitempty"`
+	TokenJoulesEach   *measure.Joules `json:"token_joules_per_sequence,omitempty"`
+	RequestJoulesEach *measure.Joules `json:"request_joules_per_sequence,omitempty"`
+}
+
+// Name tells the row from the others of its run.
+func (r *Row) Name() string {
+	if r.FromFile {
+		return fmt.Sprintf("own prompts, %d out, batch %d", r.OutputTokens, r.Batch)
+	}
+	return fmt.Sprintf("%d in, %d out, batch %d", r.PromptTokens, r.OutputTokens, r.Batch)
+}
