@@ -23,12 +23,6 @@ var (
 		"maxcompletiontokens", "maxtokens", "maxoutputtokens", "maxnewtokens",
 		"outputtokens", "outputlength", "outputlen", "expectedoutputlen",
 	}
-	// optionNames are sent beside the messages.
-	optionNames = []string{
-		"tools", "toolchoice", "paralleltoolcalls", "functions", "functioncall", "responseformat",
-		"temperature", "topp", "topk", "stop", "frequencypenalty", "presencepenalty", "reasoningeffort",
-		"chattemplatekwargs",
-	}
 	// idleNames are no part of a request: labels, the answer that was expected, and what elanad sets itself.
 	idleNames = []string{
 		"", "id", "customid", "idx", "index", "unnamed:0", "method", "url", "category", "source", "metadata",

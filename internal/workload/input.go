@@ -11,6 +11,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"elanad/internal/textfile"
@@ -109,18 +110,38 @@ func decoded(file io.Reader) (*bufio.Reader, error) {
 	if magic, _ := raw.Peek(2); string(magic) == "\x1f\x8b" {
 		unzipped, err := gzip.NewReader(raw)
 		if err != nil {
-			return nil, err
+			return nil, errGzip
 		}
-		plain = unzipped
+		plain = gzipErrors{unzipped}
 	}
 	return bufio.NewReaderSize(textfile.NewReader(plain), headBytes), nil
 }
 
+// gzipErrors names the cause, where "unexpected EOF" would seem to blame a record.
+type gzipErrors struct{ io.Reader }
+
+func (g gzipErrors) Read(p []byte) (int, error) {
+	n, err := g.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return n, fmt.Errorf("%w (%w)", errGzip, err)
+	}
+	return n, err
+}
+
+// The first bytes of the files that are no text: Parquet and zip; zstd and xz.
+var (
+	packedStarts     = []string{"PAR1\x15", "PK\x03\x04"}
+	compressedStarts = []string{"\x28\xb5\x2f\xfd", "\xfd7zXZ"}
+)
+
 func (in *input) readerOf(text *bufio.Reader, columns tableColumns) (recordReader, error) {
 	head, err := text.Peek(headBytes)
+	opensWith := func(start string) bool { return bytes.HasPrefix(head, []byte(start)) }
 	switch {
-	case bytes.HasPrefix(head, []byte("PAR1\x15")), bytes.HasPrefix(head, []byte("PK\x03\x04")):
+	case slices.ContainsFunc(packedStarts, opensWith):
 		return nil, errPacked
+	case slices.ContainsFunc(compressedStarts, opensWith):
+		return nil, errCompressed
 	case bytes.IndexByte(head, 0) >= 0:
 		return nil, errNotText
 	case err != nil && !errors.Is(err, io.EOF):

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -10,11 +11,46 @@ import (
 	"github.com/go-faster/jx"
 )
 
+// option is a field of OpenAI's chat that a record may have beside its messages.
+type option struct {
+	key string
+	// value gives the field as JSON.
+	value func(*field) ([]byte, error)
+}
+
+var knownOptions = []option{
+	{"tools", asTools},
+	{"tool_choice", asTextOrJSON},
+	{"parallel_tool_calls", asJSON},
+	{"functions", asJSON},
+	{"function_call", asTextOrJSON},
+	{"response_format", asJSON},
+	{"temperature", asNumber},
+	{"top_p", asNumber},
+	{"top_k", asNumber},
+	{"stop", asTextOrJSON},
+	{"frequency_penalty", asNumber},
+	{"presence_penalty", asNumber},
+	{"reasoning_effort", asTextOrJSON},
+	{"chat_template_kwargs", asJSON},
+}
+
+// optionFor gives a field chat's own key, since a server would ignore "Top P". Any other keeps the key that it has.
+func optionFor(f *field) (o option, known bool) {
+	for _, o := range knownOptions {
+		if nameOf(o.key) == f.name {
+			return o, true
+		}
+	}
+	return option{f.key, asJSON}, false
+}
+
 // options gathers the fields that go to the server, and says which others are left.
 func (p *entryParser) options() (string, error) {
 	var options []field
 	for i := range p.fields {
 		f := &p.fields[i]
+		option, known := optionFor(f)
 		switch {
 		case f.empty() || slices.Contains(p.used, f):
 		case f.name == "model":
@@ -22,13 +58,13 @@ func (p *entryParser) options() (string, error) {
 		case f.name == "n" && string(f.json) != "1":
 			p.note(`"n" is not sent, since one reply is timed`)
 		case slices.Contains(idleNames, f.name) && !(p.inBody && f.name == "metadata"):
-		case slices.Contains(optionNames, f.name), p.inBody && !slices.Contains(capNames, f.name):
-			option, err := parseOption(f)
+		case known, p.inBody && !slices.Contains(capNames, f.name):
+			value, err := option.value(f)
 			if err != nil {
 				return "", err
 			}
-			if string(option.json) != "[]" {
-				options = append(options, option)
+			if string(value) != "[]" {
+				options = append(options, field{key: option.key, json: value})
 			}
 		default:
 			p.note(fmt.Sprintf("the field %.40q is not sent", f.key))
@@ -40,29 +76,44 @@ func (p *entryParser) options() (string, error) {
 	return objectOf(options), nil
 }
 
-// parseOption also reads JSON that is kept as text, as tables and LLaMA-Factory's sets keep their tools.
-func parseOption(f *field) (field, error) {
-	option := field{key: strings.ToLower(f.key), json: f.structured()}
-	if f.name == "tools" && f.is(jx.String) {
-		text, _ := f.str() // it has been checked
-		option.json = []byte(text)
+func asJSON(f *field) ([]byte, error) {
+	if !jx.Valid(f.structured()) {
+		return nil, fmt.Errorf("%.40q is %.40q, which is not JSON", f.key, f.text)
 	}
-	switch {
-	case f.name == "tools":
-		tools, err := parseTools(option.json)
-		option.json = tools
-		return option, err
-	case jx.Valid(option.json):
-	case f.name == "stop", f.name == "toolchoice", f.name == "reasoningeffort":
-		option.json = quoted(f.text)
-	default:
-		return option, fmt.Errorf("%.40q is %.40q, which is not JSON", f.key, f.text)
-	}
-	return option, nil
+	return f.structured(), nil
 }
 
-// parseTools wraps a bare function as chat wants it.
-func parseTools(list []byte) ([]byte, error) {
+// asTextOrJSON takes a table's cell for text, unless it holds a list, an object or a quoted text.
+func asTextOrJSON(f *field) ([]byte, error) {
+	value := f.structured()
+	if f.json != nil || jx.Valid(value) && bytes.ContainsAny(value[:1], `[{"`) {
+		return value, nil
+	}
+	return quoted(f.text), nil
+}
+
+// asNumber also takes a number that is kept as text, or has a decimal comma. "1,000" could be either 1 or 1000.
+func asNumber(f *field) ([]byte, error) {
+	typed, err := f.str()
+	if err != nil {
+		typed = string(f.json)
+	}
+	typed = strings.TrimSpace(typed)
+	number := strings.Replace(typed, ",", ".", 1)
+	ambiguous := number != typed && groupedByPoints.MatchString(number)
+	if ambiguous || !jx.Valid([]byte(number)) || jx.DecodeStr(number).Next() != jx.Number {
+		return nil, fmt.Errorf("%.40q is %.40q: write a number, such as 0.7", f.key, typed)
+	}
+	return []byte(number), nil
+}
+
+// asTools also reads a list that is kept as text, as in LLaMA-Factory's sets. It wraps a bare function as chat wants.
+func asTools(f *field) ([]byte, error) {
+	list := f.structured()
+	if f.is(jx.String) {
+		text, _ := f.str() // it has been checked
+		list = []byte(text)
+	}
 	tools, err := itemsOf(list)
 	var e jx.Encoder
 	e.ArrStart()

@@ -63,8 +63,11 @@ func checkPrompts(in *input) (*PromptFile, error) {
 			f.add(&e, digest)
 		}
 	}
-	if f.Count == 0 {
+	if records == 0 {
 		return nil, errors.New("it holds no prompt")
+	}
+	if f.Count == 0 {
+		return nil, errors.New("it holds no prompt: every record is skipped, with nothing from a user to answer")
 	}
 	digest.Write([]byte("]"))
 	f.Digest = hex.EncodeToString(digest.Sum(nil)[:6])

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -104,6 +105,44 @@ func TestAlpacasFieldsAllArrive(t *testing.T) {
 	}
 }
 
+func TestOptionsAreSentInChatsOwnSpelling(t *testing.T) {
+	const want = `{"top_p":0.9,"tool_choice":"auto","function_call":"none","stop":"5"}`
+	for name, text := range map[string]string{
+		"words.csv":  "Prompt,Top P,Tool choice,Function call,Stop\na,0.9,auto,none,5\n",
+		"german.csv": "prompt;top_p;tool_choice;function_call;stop\na;0,9;auto;none;5\n",
+		"camel.json": `{"prompt":"a","topP":"0.9","toolChoice":"auto","functionCall":"none","stop":"5"}`,
+	} {
+		if got := next(asIs(openText(t, name, text))).Options; got != want {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
+	got := next(asIs(openText(t, "batch.jsonl", `{"body":{"prompt":"a","safePrompt":true,"stop":["x"]}}`))).Options
+	if got != `{"safePrompt":true,"stop":["x"]}` {
+		t.Errorf("a body's own fields became %s", got)
+	}
+}
+
+func TestAMessageIsSentInChatsOwnSpelling(t *testing.T) {
+	r := next(asIs(openText(t, "p.json", `{"input":[
+		{"role":"user","content":[{"type":"input_text","text":"input_text"}]},
+		{"role":"assistant","content":[{"type":"output_text","text":"b"}]},
+		{"role":"assistant","toolCalls":[{"function":{"name":"input_text"}}]},
+		{"role":"tool","ToolCallId":"c","content":null,"value":"d"}]}`)))
+	var got []string
+	for _, m := range r.Messages {
+		got = append(got, m.Verbatim)
+	}
+	want := []string{
+		`{"role":"user","content":[{"type":"text","text":"input_text"}]}`,
+		`{"role":"assistant","content":[{"type":"text","text":"b"}]}`,
+		`{"role":"assistant","tool_calls":[{"function":{"name":"input_text"}}]}`,
+		`{"role":"tool","tool_call_id":"c","content":"d"}`,
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got:\n%s", strings.Join(got, "\n"))
+	}
+}
+
 func TestWhatIsLeftOutIsTold(t *testing.T) {
 	file := openText(t, "p.jsonl", `{"conversations":[]}
 {"prompt":"a","colour":"red"}
@@ -132,6 +171,12 @@ func TestABadFileNamesItsLineAndCause(t *testing.T) {
 		{"p.csv", "id,prompt\n1,a, b\n", "line 2: it has 3 cells"},
 		{"p.csv", "id,prompt\n1,\"a\n2,b\n", "line 2: "},
 		{"p.csv", "id,words\n1,a\n", `a column named "prompt"`},
+		{"p.csv", "prompt,top_p\na,n/a\n", `line 2: "top_p" is "n/a": write a number`},
+		{"p.csv", "prompt,top_k\na,\"1,000\"\n", `"top_k" is "1,000": write a number`},
+		{"p.csv", "id,prompt\n1,\n", "no prompt: every record is skipped"},
+		{"p.gz", zipped("a prompt\n")[:20], "gzip data is cut short or damaged"},
+		{"p.gz", zipped(strings.Repeat(`{"prompt":"a"}`, 9999))[:200], "gzip data is cut short or damaged"},
+		{"p.zst", "\x28\xb5\x2f\xfd\x00", "only gzip"},
 		{"p.xlsx", "PK\x03\x04", "export it as CSV"},
 	} {
 		_, err := OpenPrompts(harness.Write(t, t.TempDir(), c[0], c[1]))

@@ -17,10 +17,12 @@ const (
 )
 
 var (
-	errNotText  = errors.New("it is not UTF-8 text; save it as UTF-8")
-	errPacked   = errors.New("it is a workbook, an archive or Parquet; export it as CSV or JSON Lines")
-	errChanged  = errors.New("it has changed since it was checked")
-	errTooLarge = fmt.Errorf("a record is over the limit of %d MiB", maxRecordBytes>>20)
+	errNotText    = errors.New("it is not UTF-8 text; save it as UTF-8")
+	errPacked     = errors.New("it is a workbook, an archive or Parquet; export it as CSV or JSON Lines")
+	errCompressed = errors.New("it is compressed, and only gzip is read: unpack it")
+	errGzip       = errors.New("its gzip data is cut short or damaged")
+	errChanged    = errors.New("it has changed since it was checked")
+	errTooLarge   = fmt.Errorf("a record is over the limit of %d MiB", maxRecordBytes>>20)
 )
 
 // recordReader reads one form of file.
@@ -64,6 +66,11 @@ func (r *record) get(names ...string) *field {
 // has reports whether any of the fields is there, even if it is empty.
 func (r *record) has(names ...string) bool {
 	return slices.ContainsFunc(r.fields, func(f field) bool { return slices.Contains(names, f.name) })
+}
+
+// keyOf is how the file spells the name of a field that the record has.
+func (r *record) keyOf(name string) string {
+	return r.fields[slices.IndexFunc(r.fields, func(f field) bool { return f.name == name })].key
 }
 
 // bounded fails once it has given more than one record's worth since it was last reset.

@@ -59,7 +59,7 @@ func (r *jsonReader) next() (*record, error) {
 	}
 	err := r.decoder.Decode(&r.raw)
 	switch {
-	case errors.Is(err, errTooLarge):
+	case errors.Is(err, errTooLarge), errors.Is(err, errGzip):
 		return nil, r.problem(err)
 	case err != nil:
 		return nil, r.problem(fmt.Errorf("not a valid record: %w", err))

@@ -79,16 +79,15 @@ func (p *traceParser) parseFields(r *record) (row traceRow, err error) {
 		return row, errors.New(traceColumns.hint)
 	}
 	format := traceFormats[kind]
-	stamp := r.get("timestamp")
-	prompt := r.get(format.prompt)
-	output := r.get(format.output)
-	if stamp == nil || prompt == nil || output == nil {
-		return row, errors.New("its time or one of its lengths is empty")
+	for _, name := range []string{"timestamp", format.prompt, format.output} {
+		if r.get(name) == nil {
+			return row, fmt.Errorf("%.40q is empty", r.keyOf(name))
+		}
 	}
 	var timeErr, promptErr, outputErr error
-	row.at, timeErr = p.parseTime(stamp, format.unit)
-	row.prompt, promptErr = prompt.tokens()
-	row.output, outputErr = output.tokens()
+	row.at, timeErr = p.parseTime(r.get("timestamp"), format.unit)
+	row.prompt, promptErr = r.get(format.prompt).tokens()
+	row.output, outputErr = r.get(format.output).tokens()
 	row.blocks, err = parseBlocks(r.get("hashids"))
 	return row, cmp.Or(timeErr, promptErr, outputErr, err)
 }

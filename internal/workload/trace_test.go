@@ -57,7 +57,7 @@ func TestABadTraceNamesItsLineAndCause(t *testing.T) {
 		burst + "1,1,1\n\"1,500\",1,1\n": "line 3: the time \"1,500\" may have a fraction or thousands",
 		burst + "1,-5,1\n":               `"Request tokens" is "-5"`,
 		burst + "NaN,5,1\n":              "neither a number",
-		burst + "1,,1\n":                 "is empty",
+		burst + "1,,1\n":                 `line 2: "Request tokens" is empty`,
 	} {
 		_, err := OpenTrace(harness.Write(t, t.TempDir(), "t.csv", text), TraceLimit{})
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,8 +24,13 @@ var (
 	chatRoles = []string{"system", "developer", "user", "assistant", "tool", "function"}
 	// textRoles are turns of a tool's use that have no ids, and so cannot be sent as chat's own.
 	textRoles = map[string]string{"function_call": "assistant", "observation": "user"}
-	// turnNames are the fields of a message that only chat's own form can carry.
-	turnNames = []string{"name", "toolcalls", "toolcallid", "functioncall", "reasoningcontent"}
+	// turnKeys are the fields of a message that only chat's own form can carry, by their names.
+	turnKeys = map[string]string{
+		"name": "name", "toolcalls": "tool_calls", "toolcallid": "tool_call_id", "functioncall": "function_call",
+		"reasoningcontent": "reasoning_content",
+	}
+	// responsesPart is how OpenAI's responses marks a part that chat calls "text".
+	responsesPart = regexp.MustCompile(`("type"\s*:\s*)"(in|out)put_text"`)
 )
 
 func parseTurns(list *field, note func(string)) (turns []protocol.Message, err error) {
@@ -63,19 +69,25 @@ func parseTurn(turn *record, note func(string)) (m protocol.Message, err error) 
 	} else {
 		m.Content, err = content.str()
 	}
-	if err != nil || !inParts && turn.get(turnNames...) == nil {
-		return m, err
+	forChat := func(f field) bool { return turnKeys[f.name] != "" && !f.empty() }
+	if inParts || slices.ContainsFunc(turn.fields, forChat) {
+		m.Verbatim = verbatim(turn, m.Role, content)
 	}
-	whole := []field{{key: "role", json: quoted(m.Role)}}
-	for _, f := range turn.fields {
-		if f.name == "content" || content != nil && f.name == content.name {
-			whole = append(whole, field{key: "content", json: f.json})
-		} else if slices.Contains(turnNames, f.name) && !f.empty() {
-			whole = append(whole, f)
+	return m, err
+}
+
+// verbatim writes a turn with chat's own keys. Its content is nil if it has none.
+func verbatim(turn *record, role string, content *field) string {
+	whole := []field{{key: "role", json: quoted(role)}}
+	for i := range turn.fields {
+		switch f := &turn.fields[i]; {
+		case f == content, content == nil && f.name == "content":
+			whole = append(whole, field{key: "content", json: responsesPart.ReplaceAll(f.json, []byte(`$1"text"`))})
+		case turnKeys[f.name] != "" && !f.empty():
+			whole = append(whole, field{key: turnKeys[f.name], json: f.json})
 		}
 	}
-	m.Verbatim = strings.ReplaceAll(objectOf(whole), `"input_text"`, `"text"`) // the name that responses has for it
-	return m, nil
+	return objectOf(whole)
 }
 
 // joinParts is for the protocols that take one text for a turn.
@@ -155,7 +167,7 @@ func withOpening(m protocol.Message, opening string) protocol.Message {
 	}
 	fields, _ := fieldsOf([]byte(m.Verbatim)) // parseTurn wrote it
 	for i, f := range fields {
-		if f.name == "content" && f.is(jx.Array) {
+		if parts, _ := itemsOf(f.json); f.name == "content" && len(parts) > 0 {
 			fields[i].json = fmt.Appendf(nil, `[{"type":"text","text":%s},%s`, quoted(opening+"\n\n"), f.json[1:])
 		} else if f.name == "content" {
 			fields[i].json = quoted(m.Content)
