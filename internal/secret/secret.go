@@ -67,7 +67,11 @@ func (s *Set) AddURL(u *url.URL) {
 		s.Add(u.User.Username())
 	}
 	for name, values := range u.Query() {
-		if !slices.Contains(publicParameters, name) {
+		switch {
+		case slices.Contains(publicParameters, name):
+		case values[0] == "" && len(name) >= fragment: // a bare token, and not a switch such as "debug"
+			s.Add(name)
+		default:
 			s.Add(strings.Join(values, " "))
 		}
 	}

@@ -1,9 +1,19 @@
 package secret
 
 import (
+	"net/url"
 	"strings"
 	"testing"
 )
+
+func TestAURLsBareTokenIsASecret(t *testing.T) {
+	var secrets Set
+	u := &url.URL{Scheme: "http", Host: "h", RawQuery: "0123456789abcdef&model=m"}
+	secrets.AddURL(u)
+	if got := secrets.Clean("no route for " + u.String()); got != "no route for http://h?<secret>&model=m" {
+		t.Error(got)
+	}
+}
 
 func TestClean(t *testing.T) {
 	secrets := Set{"sk-proj-0123456789abcdef"}
