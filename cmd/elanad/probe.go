@@ -54,8 +54,7 @@ func (c *probeCommand) Run(ctx context.Context) error {
 	prober := probe.New(p.Target, host)
 	table := report.ProbeTable{Out: os.Stdout}
 	var recent diagnose.Recent
-	var tally sloTally
-	allGood := true
+	var sent, succeeded, met int
 	advised := ""
 	var next time.Time
 	for i := 0; i < c.Count && wait.Until(ctx, next); i++ {
@@ -64,7 +63,13 @@ func (c *probeCommand) Run(ctx context.Context) error {
 			break
 		}
 		record.Finding = recent.Examine(record, p.SLO)
-		tally.add(p.SLO.Judge(record))
+		sent++
+		if record.Outcome == measure.OK {
+			succeeded++
+		}
+		if p.SLO.Judge(record).Met {
+			met++
+		}
 		recorder.Add(record)
 		gpus, advice := prober.GPUs(ctx)
 		if advice != "" && advice != advised && record.Outcome == measure.OK {
@@ -80,43 +85,20 @@ func (c *probeCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		allGood = allGood && record.Outcome == measure.OK
-		next = began.Add(time.Duration(c.Interval))
-		if resume := time.Now().Add(record.RetryAfter); record.RetryAfter > 0 && resume.After(next) && i+1 < c.Count {
-			log.Warn("waiting as the server asks", zap.Duration("for", record.RetryAfter))
-			next = resume
-		}
-		if i+1 < c.Count && record.RetryAfter == 0 {
-			getReady(ctx, prober, next)
+		if i+1 < c.Count {
+			next = prepareNext(ctx, prober, began.Add(time.Duration(c.Interval)), record.RetryAfter, log)
 		}
 	}
 	if err := errors.Join(table.Close(), c.saveTimeline(recorder, log)); err != nil {
 		return err
 	}
-	if !allGood || next.IsZero() {
+	if sent == 0 || succeeded < sent {
 		return errReported
 	}
-	if c.FailOnSLO {
-		return tally.check(p.SLO)
+	if c.FailOnSLO && !p.SLO.KeptBy(met, sent) {
+		return fmt.Errorf("the SLO was missed: %d of %d probes were within %s", met, sent, p.SLO.Limits())
 	}
 	return nil
-}
-
-// sloTally counts the probes that were held to the SLO.
-type sloTally struct{ judged, met int }
-
-func (t *sloTally) add(judgement measure.Judgement) {
-	t.judged++
-	if judgement.Met {
-		t.met++
-	}
-}
-
-func (t *sloTally) check(slo measure.SLO) error {
-	if float64(t.met)/float64(t.judged) >= slo.Objective {
-		return nil
-	}
-	return fmt.Errorf("the SLO was missed: %d of %d probes were within %s", t.met, t.judged, slo.Limits())
 }
 
 // measure also says when the probe itself began.
@@ -142,10 +124,22 @@ func (c *probeCommand) measure(
 	return record, began
 }
 
-// getReady takes the time until the next probe, or a moment if that is due.
-func getReady(ctx context.Context, prober *probe.Prober, next time.Time) {
+// prepareNext returns when to send the next probe: when it is due, or after the pause that the server asked for.
+// With no such pause, the prober gets ready until then, or for a moment if the probe is due already.
+func prepareNext(
+	ctx context.Context, prober *probe.Prober, due time.Time, pause time.Duration, log *zap.Logger,
+) time.Time {
 	const moment = 100 * time.Millisecond
-	ctx, cancel := context.WithTimeout(ctx, max(time.Until(next), moment))
-	defer cancel()
-	prober.GetReady(ctx)
+	if pause == 0 {
+		ctx, cancel := context.WithTimeout(ctx, max(time.Until(due), moment))
+		defer cancel()
+		prober.GetReady(ctx)
+		return due
+	}
+	resume := time.Now().Add(pause)
+	if !resume.After(due) {
+		return due
+	}
+	log.Warn("waiting as the server asks", zap.Duration("for", pause))
+	return resume
 }

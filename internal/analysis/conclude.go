@@ -11,19 +11,22 @@ import (
 
 // Meets reports whether enough of the level's requests were sent, and met the SLO.
 func Meets(l *runfile.Level, slo measure.SLO) bool {
-	delivered := l.Unsent() == 0 || float64(l.Sent) >= slo.Objective*float64(l.Sent+l.Unsent())
-	return delivered && l.MetShare != nil && *l.MetShare >= slo.Objective
+	return delivered(l, slo) && l.MetShare != nil && *l.MetShare >= slo.Objective
 }
 
 // MeetsButForStrays is Meets, but forgives as many failures as chance could give a server that keeps the objective.
 // In a short level, one failure is more than the objective allows.
 func MeetsButForStrays(l *runfile.Level, slo measure.SLO) bool {
 	allowed := (1 - slo.Objective) * float64(l.Judged())
-	failed := float64(l.Failed())
-	if l.Met() == 0 || failed == 0 || failed > max(1, allowed+2*math.Sqrt(allowed)) {
+	if l.Met() == 0 || float64(l.Failed()) > max(1, allowed+2*math.Sqrt(allowed)) {
 		return Meets(l, slo)
 	}
-	return float64(l.Met())+failed >= slo.Objective*float64(l.Judged())
+	return delivered(l, slo) && slo.KeptBy(l.Met()+l.Failed(), l.Judged())
+}
+
+// delivered reports whether enough of the planned requests were sent for the level to be the load that it names.
+func delivered(l *runfile.Level, slo measure.SLO) bool {
+	return l.Unsent() == 0 || slo.KeptBy(l.Sent, l.Sent+l.Unsent())
 }
 
 // Conclude sorts the levels, and draws the conclusions.

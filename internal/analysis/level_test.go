@@ -89,6 +89,32 @@ func TestTheGateSaysWhatItCouldNotSee(t *testing.T) {
 	harness.Contains(t, strings.Join(comparison.Unjudged, "\n"), "noise: successes at 60", "a p99 needs 100")
 }
 
+func TestALevelMeetsTheObjectiveOnlyIfItsRequestsWereSent(t *testing.T) {
+	for _, c := range []struct {
+		sent, failed, unsent int
+		objective            float64
+		meets, butForStrays  bool
+	}{
+		{sent: 50, objective: 0.99, meets: true, butForStrays: true},
+		{sent: 50, failed: 1, objective: 0.99, butForStrays: true},
+		{sent: 50, failed: 5, objective: 0.99},
+		{sent: 50, unsent: 50, objective: 0.99},
+		{sent: 50, failed: 1, unsent: 50, objective: 0.99},
+		{sent: 55, unsent: 45, objective: 0.55, meets: true, butForStrays: true}, // 0.55 * 100 is over 55
+	} {
+		l := &steadyRun(c.sent, 0, func(nth int, r *runfile.Request) {
+			if nth < c.failed {
+				r.Outcome = measure.ServerError
+			}
+		}).Levels[0]
+		l.NotSent = map[runfile.Reason]int{runfile.NoDescriptors: c.unsent}
+		slo := measure.SLO{Objective: c.objective}
+		if Meets(l, slo) != c.meets || MeetsButForStrays(l, slo) != c.butForStrays {
+			t.Errorf("%+v: got %v and %v", c, Meets(l, slo), MeetsButForStrays(l, slo))
+		}
+	}
+}
+
 func shardOf(index, requests int, ttft float64) Part {
 	run := steadyRun(requests, 0.2, func(_ int, r *runfile.Request) {
 		r.TTFT = &ttft

@@ -50,6 +50,9 @@ func (s SLO) Limits() string {
 	return strings.Join(limits, ", ")
 }
 
+// KeptBy reports whether so many good requests, of so many in all, are the share that the objective asks for.
+func (s SLO) KeptBy(good, all int) bool { return float64(good)/float64(all) >= s.Objective }
+
 // Verdict says whether a request violated one SLO.
 type Verdict struct {
 	SLO      string
