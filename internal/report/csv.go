@@ -12,6 +12,7 @@ import (
 )
 
 // csvLine is one line of CSV with the names of its cells, which are the JSON fields' names.
+// A released column keeps its place, so a new one goes at the end of its line.
 type csvLine struct{ names, cells []string }
 
 // text defuses what a spreadsheet would run as a formula.
@@ -53,15 +54,14 @@ func (r *csvLine) sample(s *runfile.Sample) {
 	}
 	r.text("load", string(s.Load))
 	figure(r, "requests_sent", &s.Sent)
-	for _, outcome := range measure.Outcomes[1:] {
-		if outcome != measure.WrongAnswer {
-			r.failures(s, outcome)
-		}
-	}
+	r.failures(s, measure.Timeout, measure.Connect, measure.Auth, measure.RateLimited, measure.Rejected,
+		measure.ServerError, measure.Truncated, measure.BadStream)
 }
 
-func (r *csvLine) failures(s *runfile.Sample, outcome measure.Outcome) {
-	figure(r, "failures_"+string(outcome), new(s.Failures[outcome]))
+func (r *csvLine) failures(s *runfile.Sample, outcomes ...measure.Outcome) {
+	for _, outcome := range outcomes {
+		figure(r, "failures_"+string(outcome), new(s.Failures[outcome]))
+	}
 }
 
 func writeLines(w io.Writer, lines func(yield func(*csvLine))) error {
@@ -146,7 +146,7 @@ func levelLine(model string, l *runfile.Level) *csvLine {
 	}
 	figure(r, "paused_seconds", nonzero(l.PausedSeconds))
 	r.text("warnings", strings.Join(levelWarnings(l), ". "))
-	r.failures(&l.Sample, measure.WrongAnswer) // last, so that no column moves
+	r.failures(&l.Sample, measure.WrongAnswer)
 	return r
 }
 

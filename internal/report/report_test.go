@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"elanad/internal/analysis"
+	"elanad/internal/measure"
 	"elanad/internal/runfile"
 	"elanad/test/harness"
 )
@@ -74,6 +75,28 @@ func TestAnUnknownFigureIsAnEmptyCell(t *testing.T) {
 	records, _ := csv.NewReader(strings.NewReader(render(t, func(w io.Writer) error { return CSV(w, run) }))).ReadAll()
 	if column := slices.Index(records[0], "watts"); records[1][column] != "" || records[2][column] == "" {
 		t.Errorf("%v", records)
+	}
+}
+
+// Scripts read columns by their place, so a new one goes at the end of its line, and of its header in testdata.
+func TestNoColumnMoves(t *testing.T) {
+	runs := fixtures(t)
+	var headers strings.Builder
+	for _, write := range []func(io.Writer) error{
+		func(w io.Writer) error { return CSV(w, runs[0]) },
+		func(w io.Writer) error { return CSV(w, runs[1]) },
+		func(w io.Writer) error { return RequestsCSV(w, runs[1]) },
+	} {
+		header, _, _ := strings.Cut(render(t, write), "\n")
+		headers.WriteString(header + "\n")
+	}
+	if headers.String() != harness.Read(t, "internal/report/testdata/headers.csv") {
+		t.Errorf("the headers are now:\n%s", &headers)
+	}
+	for _, outcome := range measure.Outcomes {
+		if outcome != measure.OK {
+			harness.Contains(t, headers.String(), ",failures_"+string(outcome))
+		}
 	}
 }
 
