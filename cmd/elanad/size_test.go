@@ -53,6 +53,7 @@ func TestSize(t *testing.T) {
 		"size DIR --batch 128 --units binary":          "0 128 1,024 16.00 GiB",
 		"size DIR --batch 128 --cache-dtype fp8":       "0 128 1,024 8.59 GB",
 		"size DIR --context 1024 --gpu-memory 1GiB":    "0 sequences 1,024 7 warning: fewer will fit",
+		"size DIR --context 9000 --gpu-memory 1GiB":    "0 sequences 9,000 0 warning",
 		"size DIR --context 1 --json":                  `0 "rows":[{"batch":1,"context":1,"cache_bytes":131072,`,
 		"size --url URL":                               "0 context of up to 4,096 tokens weights 2.00 kB",
 		"size --url DOWN --model m":                    "1 cannot connect",

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"elanad/internal/measure"
 	"elanad/internal/modelsize"
 	"elanad/internal/runfile"
 )
@@ -27,7 +28,7 @@ func DescribeSize(e *modelsize.Estimate, units modelsize.Units) *Document {
 			count(r.Batch), count(r.Context), bytesIn(units, r.CacheBytes), bytesIn(units, r.TotalBytes),
 		})
 		if r.MaxSequences != nil && r.Batch == e.Rows[0].Batch {
-			fits.Rows = append(fits.Rows, []string{count(r.Context), count(int(*r.MaxSequences))})
+			fits.Rows = append(fits.Rows, []string{count(r.Context), measure.FormatCount(int(*r.MaxSequences))})
 		}
 	}
 	d.add(sizes, 2)
