@@ -83,6 +83,8 @@ func examineWorkload(f *report.Findings, t *probe.Target, r *measure.Record, fea
 	switch length := fmt.Sprint(r.PromptTokens, " tokens, "); {
 	case t.Workload.Prompts != nil:
 		f.Add(report.Good, "prompt", fmt.Sprintf("%d from the file", t.Workload.Prompts.Count), "")
+	case t.Workload.Question != "":
+		f.Add(report.Good, "prompt", "your own, sent as it is", "")
 	case r.PromptTokens == 0:
 		f.Add(report.Note, "prompt", "its length is a guess: the server neither tokenizes nor counts", "")
 	case features.Tokenizer:
@@ -96,19 +98,24 @@ func examineWorkload(f *report.Findings, t *probe.Target, r *measure.Record, fea
 	} else if t.Endpoint.API == protocol.OpenAIChat {
 		output += ", capped by max_tokens"
 	}
-	f.Check(features.Dialect.IgnoreEOS, "output", output+", forced by ignore_eos",
-		output+"; invited, as it cannot be forced", "")
+	unforced := "; invited, as it cannot be forced"
+	if t.Workload.Question != "" || t.Workload.Prompts != nil { // only a made-up prompt asks for a long reply
+		unforced = "; the reply may end by itself"
+	}
+	f.Check(features.Dialect.IgnoreEOS, "output", output+", forced by ignore_eos", output+unforced, "")
 	f.Check(r.Trace.Chunks[0].Count > 0, "counts", "every chunk has a running count",
 		"no running counts: the first chunk is taken for one token", "")
 	if r.Has(measure.StreamBuffered) {
 		f.Add(report.Note, "stream", "it is buffered: tokens arrive in bursts, so TPOT cannot be measured",
 			"turn off buffering in each gateway (nginx: proxy_buffering off), or probe the server behind them")
 	}
-	cache := "defeated by a random opening"
-	if t.Workload.CacheHit {
-		cache = "hit on purpose"
-	}
-	if !r.Has(measure.CacheHit) && !r.Has(measure.CacheMiss) {
-		f.Add(report.Good, "cache", cache, "")
+	switch {
+	case r.Has(measure.CacheHit), r.Has(measure.CacheMiss): // the result's remarks tell of these
+	case t.Workload.CacheHit:
+		f.Add(report.Good, "cache", "hit on purpose", "")
+	case t.Workload.AsIs, t.Workload.Question != "":
+		f.Add(report.Good, "cache", "may be hit, since nothing is added to the prompt", "")
+	default:
+		f.Add(report.Good, "cache", "defeated by a random opening", "")
 	}
 }

@@ -102,6 +102,30 @@ func TestExitStatus(t *testing.T) {
 	}
 }
 
+func TestDoctorClaimsOnlyWhatIsDoneToThePrompt(t *testing.T) {
+	t.Parallel()
+	url := serve(t, quick)
+	file := h.Write(t, t.TempDir(), "prompts.txt", "Why?")
+	for flags, want := range map[string][]string{
+		"":              {"fitted with", "forced by ignore_eos", "defeated by a random opening"},
+		"--prompt Why?": {"sent as it is", "may end by itself", "may be hit"},
+		"--prompt-file " + file + ` --prefix-cache as-is --extra-body {"ignore_eos":null}`: {
+			"1 from the file", "may end by itself", "may be hit",
+		},
+	} {
+		said := h.Output(t, h.Elanad(strings.Fields("doctor --gpus none --url "+url+" "+flags)...))
+		h.Contains(t, said, want...)
+	}
+}
+
+func TestAConfigurationsPromptFileIsReadOnce(t *testing.T) {
+	t.Parallel()
+	file := h.Write(t, t.TempDir(), "c.yml", "probes: [{name: a, url: h, prompt_file: /dev/stdin}]")
+	cmd := h.Elanad("probe", "--config.file", file, "--url", serve(t, quick))
+	cmd.Stdin = strings.NewReader("A pipe cannot be read twice.")
+	h.Contains(t, h.Output(t, cmd), "ok")
+}
+
 func TestTheDemoMeasuresAllSixAndSaysItIsSimulated(t *testing.T) {
 	t.Parallel()
 	d := h.StartDaemon(t, h.Elanad("demo"))

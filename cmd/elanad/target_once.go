@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,20 +21,20 @@ func (t *oneTarget) build(lengths lengthFlags, defaultTimeout time.Duration) (co
 	if err := t.checkHeaders(); err != nil {
 		return config.Probe{}, err
 	}
-	spec := flagsOnly()
+	under := config.Probe{Spec: flagsOnly()}
 	if t.ConfigFile != "" {
 		probes, err := config.Load(t.ConfigFile)
 		if err != nil {
 			return config.Probe{}, err
 		}
-		spec, err = pick(probes, t.Probe)
+		under, err = pick(probes, t.Probe)
 		if err != nil {
 			return config.Probe{}, usageError{err}
 		}
-		// the file's may be short only for its interval's sake
-		spec.Timeout = max(spec.Timeout, config.Duration(defaultTimeout))
 	}
-	spec = t.over(spec, lengths)
+	// A file's timeout may be short only because its interval is.
+	under.Spec.Timeout = max(under.Spec.Timeout, config.Duration(defaultTimeout))
+	spec := t.over(under.Spec, lengths)
 	switch {
 	case spec.Kubernetes != nil:
 		return config.Probe{}, usageError{errors.New("that probe discovers its servers; give one of them with --url")}
@@ -45,10 +44,9 @@ func (t *oneTarget) build(lengths lengthFlags, defaultTimeout time.Duration) (co
 		return config.Probe{}, usageError{errors.New("that probe has several models; give one of them with --model")}
 	}
 	// Requests go in turn here, so neither the schedule nor its budget applies.
-	spec.Timeout = cmp.Or(spec.Timeout, config.Duration(defaultTimeout))
 	spec.Interval = max(spec.Timeout, config.Duration(time.Second))
 	spec.MaxTokensPerDay = 0
-	p, err := spec.Build()
+	p, err := spec.BuildOver(&under)
 	if err != nil {
 		return p, usageError{err}
 	}
@@ -56,7 +54,7 @@ func (t *oneTarget) build(lengths lengthFlags, defaultTimeout time.Duration) (co
 	return p.EachModel()[0], nil
 }
 
-func pick(probes []config.Probe, name string) (config.Spec, error) {
+func pick(probes []config.Probe, name string) (config.Probe, error) {
 	names := make([]string, len(probes))
 	for i := range probes {
 		names[i] = probes[i].Spec.Name
@@ -65,7 +63,7 @@ func pick(probes []config.Probe, name string) (config.Spec, error) {
 		name = names[0]
 	}
 	if at := slices.Index(names, name); at >= 0 {
-		return probes[at].Spec, nil
+		return probes[at], nil
 	}
-	return config.Spec{}, fmt.Errorf("--probe must be one of: %s", strings.Join(names[:min(len(names), 20)], ", "))
+	return config.Probe{}, fmt.Errorf("--probe must be one of: %s", strings.Join(names[:min(len(names), 20)], ", "))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,8 +58,15 @@ func mistake(key, format string, args ...any) error {
 }
 
 // Build validates a spec that came from flags, and words any error in their terms.
-func (s Spec) Build() (Probe, error) {
-	p, err := s.build(".", promptFiles{})
+func (s Spec) Build() (Probe, error) { return s.BuildOver(&Probe{}) }
+
+// BuildOver is Build for flags that were laid over a file's probe, whose prompts it does not read again.
+func (s Spec) BuildOver(under *Probe) (Probe, error) {
+	files := promptFiles{}
+	if prompts := under.Target.Workload.Prompts; prompts != nil {
+		files[under.Spec.PromptFile] = prompts
+	}
+	p, err := s.build(".", files)
 	if wrong, ok := errors.AsType[*keyError](err); ok {
 		if wrong.key == "http_client" { // no one flag stands for it
 			return p, fmt.Errorf("--header, --ca-file or http_client: %w", wrong.cause)
@@ -147,8 +155,8 @@ func (p *Probe) setObjectives() error {
 	switch {
 	case p.SLO.Objective >= 1:
 		return mistake("slo", "the objective must be under 100%%, or there is no budget to burn")
-	case !(s.Reference.TokenJoules >= 0):
-		return mistake("reference", "token_joules cannot be negative")
+	case !(s.Reference.TokenJoules >= 0) || math.IsInf(s.Reference.TokenJoules, 0):
+		return mistake("reference", "token_joules must be finite, and cannot be negative")
 	case s.Price != nil && !(s.Price.Input >= 0 && s.Price.Output >= 0):
 		return mistake("price", "it cannot be negative")
 	case s.Price != nil && max(s.Price.Input, s.Price.Output) > MaxPrice:
