@@ -59,14 +59,14 @@ func (v *vocab) add(text string, kind int32, bias float64) {
 	v.bias = append(v.bias, float32(bias))
 }
 
-func newVocab(eosBias, byteBias float64) *vocab {
+func newVocab() *vocab {
 	v := &vocab{seen: map[string]bool{}}
 	v.add("<unk>", tokUnknown, never)
 	v.add("<s>", tokControl, never)
-	v.add("<|im_end|>", tokControl, eosBias)
+	v.add("<|im_end|>", tokControl, never)
 	v.add("<|im_start|>", tokControl, never)
 	for b := range 256 {
-		v.add(fmt.Sprintf("<0x%02X>", b), tokByte, byteBias)
+		v.add(fmt.Sprintf("<0x%02X>", b), tokByte, never)
 	}
 	for _, w := range strings.Fields(words) {
 		v.add("▁"+w, tokNormal, 0)
