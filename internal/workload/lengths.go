@@ -12,6 +12,10 @@ type Range struct {
 	Lognormal bool
 }
 
+// farthest is where a lognormal length is cut off, in standard deviations. That cuts 3 draws in 100,000,
+// which could be hundreds of times the p99.
+const farthest = 4
+
 // Exactly is the range of one number.
 func Exactly(n int) Range { return Range{Min: n, Max: n} }
 
@@ -22,8 +26,6 @@ func (r Range) sigma() float64 {
 }
 
 func (r Range) draw(random *rand.Rand) int {
-	// farthest cuts off 3 draws in 100,000, which could be hundreds of times the p99.
-	const farthest = 4
 	if !r.Lognormal {
 		return r.Min + random.IntN(r.Max-r.Min+1)
 	}
@@ -31,10 +33,17 @@ func (r Range) draw(random *rand.Rand) int {
 	return int(math.Round(min(max(tokens, 1), MaxTokens)))
 }
 
-// Mean is that of the lengths that are drawn.
+
+// Mean is that of the lengths that are drawn, and so allows for the cut.
 func (r Range) Mean() float64 {
-	if r.Lognormal {
-		return float64(r.Min) * math.Exp(r.sigma()*r.sigma()/2)
+	if !r.Lognormal {
+		return float64(r.Min+r.Max) / 2
 	}
-	return float64(r.Min+r.Max) / 2
+	shareBelow := func(deviations float64) float64 { return math.Erfc(-deviations/math.Sqrt2) / 2 }
+	median := float64(r.Min)
+	sigma := r.sigma()
+	cut := min(farthest, math.Log(MaxTokens/median)/sigma)
+	uncut := math.Exp(sigma*sigma/2) * shareBelow(cut-sigma)
+	atCut := math.Exp(sigma*cut) * shareBelow(-cut)
+	return median * (uncut + atCut)
 }

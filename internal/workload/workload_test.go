@@ -36,6 +36,19 @@ func TestTheMeanIsOfThePromptsThatAreSent(t *testing.T) {
 	}
 }
 
+func TestALognormalMeanAllowsForTheCut(t *testing.T) {
+	const draws = 200_000
+	lengths := Range{Min: 1000, Max: MaxTokens, Lognormal: true}
+	random := Random(1, 1)
+	sum := 0
+	for range draws {
+		sum += lengths.draw(random)
+	}
+	if drawn := float64(sum) / draws; math.Abs(lengths.Mean()/drawn-1) > 0.05 {
+		t.Errorf("the mean is given as %.0f, and is %.0f", lengths.Mean(), drawn)
+	}
+}
+
 func TestFitFindsTheLengthUnderAnyTokenizer(t *testing.T) {
 	for _, perWord := range []int{1, 3} {
 		count := func(messages []protocol.Message) (int, error) {
