@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,7 +17,8 @@ type Part struct {
 	*runfile.Run
 }
 
-// Merge joins every shard of one sweep into the run that one process would have saved. It uses up their requests.
+// Merge joins every shard of one sweep into the run that one process would have saved.
+// It moves the requests out of the parts, so that they are not held twice.
 func Merge(parts []Part) (*runfile.Run, error) {
 	if err := checkParts(parts); err != nil {
 		return nil, err
@@ -46,10 +48,22 @@ func Merge(parts []Part) (*runfile.Run, error) {
 		run.Levels = append(run.Levels, level)
 	}
 	Conclude(run)
+	if !finite(run) {
+		return nil, errors.New("a shard is damaged: the figures are too large to be added up")
+	}
 	return run, nil
 }
 
-// checkParts also puts them in order.
+// finite reports whether the run's sums can be saved: JSON has no infinity.
+func finite(run *runfile.Run) bool {
+	_, err := json.Marshal(run.Brief())
+	for i := 0; i < len(run.Levels) && err == nil; i++ {
+		_, err = json.Marshal(run.Levels[i].Slices)
+	}
+	return err == nil
+}
+
+// checkParts wants every shard of one run, each once, and sorts them by their index.
 func checkParts(parts []Part) error {
 	for _, p := range parts {
 		if p.Shard == nil {
