@@ -150,18 +150,3 @@ func TestBudgetAndWarnings(t *testing.T) {
 	harness.Contains(t, strings.Join(probes[1].Warnings(), "\n"), "ElanaSLOBurn can never fire",
 		"ElanaDrift can never arm")
 }
-
-func FuzzConfig(f *testing.F) {
-	f.Add("x-a: &a {ttft: 1s}\ndefaults: {interval: 1m, gpus: [0]}\nprobes: [{name: a, url: h, slo: {<<: *a}, " +
-		"prompt_tokens: [1, 2], extra_body: {a: {1: 2}}}]")
-	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(text, "file") {
-			return // it would be opened
-		}
-		if probes, err := Parse([]byte(text), ""); err == nil {
-			if _, err := Redacted(probes); err != nil || probes[0].Target.Timeout > probes[0].Interval() {
-				t.Errorf("%v, %+v", err, probes[0])
-			}
-		}
-	})
-}

@@ -2,6 +2,7 @@ package hub
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
@@ -160,6 +161,49 @@ func FuzzName(f *testing.F) {
 		name, ok := ParseName(text)
 		if ok && (!filepath.IsLocal(name.Repository) || !filepath.IsLocal(name.Revision)) {
 			t.Errorf("%q is %+v", text, name)
+		}
+	})
+}
+
+// cannedReply answers every request alike, with no socket.
+type cannedReply struct {
+	status                   int
+	length                   int64
+	code, contentRange, body string
+}
+
+func (c cannedReply) RoundTrip(*http.Request) (*http.Response, error) {
+	return &http.Response{
+		StatusCode:    c.status,
+		ContentLength: c.length,
+		Header:        http.Header{"X-Error-Code": {c.code}, "Content-Range": {c.contentRange}},
+		Body:          io.NopCloser(strings.NewReader(c.body)),
+	}, nil
+}
+
+// FuzzReply wants a file to hold only what the hub sent, and no error to hold the token.
+func FuzzReply(f *testing.F) {
+	f.Add(206, int64(3), "", "bytes 0-2/3", "abc")
+	f.Add(206, int64(3), "", "bytes 1-3/9", "abc")
+	f.Add(200, int64(-1), "", "", `{"siblings": [{"rfilename": "config.json"}]}`)
+	f.Add(200, int64(9), "", "", "cut")
+	f.Add(403, int64(-1), "", "", "bad token "+token)
+	f.Add(404, int64(0), "RevisionNotFound", "", "")
+	f.Fuzz(func(t *testing.T, status int, length int64, code, contentRange, body string) {
+		r := repositoryAt(t, "http://127.0.0.1", "org/model")
+		r.client.Transport = cannedReply{status, length, code, contentRange, body}
+		_, listErr := r.List(t.Context())
+		file, err := r.Open(t.Context(), "f")
+		if said := fmt.Sprint(listErr, err); strings.Contains(said, token) {
+			t.Error(said)
+		}
+		if err != nil {
+			return
+		}
+		head := make([]byte, min(file.Size(), headBytes))
+		_, err = io.ReadFull(file, head)
+		if err != nil || !strings.HasPrefix(body, string(head)) || status/100 != 2 {
+			t.Errorf("read %q of %d bytes: %v", head, file.Size(), err)
 		}
 	})
 }

@@ -166,7 +166,21 @@ func wantSound(t *testing.T, m *Model) {
 			t.Errorf("%+v", row)
 		}
 	}
-	if w := m.Weights; w != nil && (w.Bytes <= 0 || w.Parameters < 0) {
+	// The rows are the contexts in ascending order at batch 1, and then the same at batch 3.
+	single, triple := e.Rows[:len(e.Rows)/2], e.Rows[len(e.Rows)/2:]
+	for i, row := range single {
+		if triple[i].CacheBytes != 3*row.CacheBytes || row.CacheBytes < single[max(0, i-1)].CacheBytes {
+			t.Errorf("the cache does not grow with the batch and the context: %+v", e.Rows)
+		}
+	}
+	if m.Weights == nil {
+		return
+	}
+	var ofTypes int64
+	for _, size := range m.Weights.Types {
+		ofTypes += size.Bytes
+	}
+	if w := m.Weights; w.Bytes <= 0 || w.Bytes != ofTypes || w.Parameters < 0 {
 		t.Errorf("%+v", w)
 	}
 }

@@ -1,12 +1,16 @@
 package modelsize
 
 import (
+	"context"
 	"fmt"
 	"io"
+	"io/fs"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -179,4 +183,50 @@ func TestLlama8BIsReadFromItsHeaderAlone(t *testing.T) {
 	if got != "8030261248 16.06 GB 14.96 GiB" {
 		t.Error(got)
 	}
+}
+
+func (r repositoryFiles) read(_ context.Context, name string, use func(*io.SectionReader) error) error {
+	text, found := r[name]
+	if !found {
+		return fs.ErrNotExist
+	}
+	return use(section(text))
+}
+
+func (r repositoryFiles) list(context.Context) ([]string, error) {
+	return slices.Sorted(maps.Keys(r)), nil
+}
+
+// FuzzFiles changes the names and contents of a model's files. What opens is sound, and comes from those files.
+func FuzzFiles(f *testing.F) {
+	one := safetensorsFile("a BF16 10")
+	two := safetensorsFile("b BF16 2", "c I32 4")
+	firstGGUF := ggufFile(llamaKeys(ggufCount("split.count", 2)), ggufTensor("a", 0, 10, 1))
+	secondGGUF := ggufFile(nil, ggufTensor("b", 0, 100, 1))
+	packed := with(llama8B, `"quantization_config": {"quant_method": "modelopt",
+		"config_groups": {"g": {"weights": {"num_bits": 4}}}}`)
+	f.Add(packed, indexOfTwo, firstOfTwo, one, secondOfTwo, two, "")
+	f.Add(llama8B, "", firstOfTwo, one, secondOfTwo, two, "")
+	f.Add(`{"text_config": `+llama8B+`}`, "", singleFile, one, "adapter.safetensors", two, "")
+	f.Add("", "", "F32/m-00001-of-00002.gguf", firstGGUF, "F32/m-00002-of-00002.gguf", secondGGUF, "")
+	f.Add("{}", "", "m-Q4_K.gguf", smallGGUF, "m-F16.gguf", firstGGUF, "q4_k")
+	f.Add("", "", "a.gguf", smallGGUF, "b.gguf", smallGGUF[:99], "")
+	f.Fuzz(func(t *testing.T, config, index, firstName, first, secondName, second, pick string) {
+		files := repositoryFiles{configFile: config, indexFile: index}
+		files[firstName] = first
+		files[secondName] = second
+		maps.DeleteFunc(files, func(_, text string) bool { return text == "" })
+		m, err := readModel(t.Context(), files, pick)
+		if err != nil {
+			return
+		}
+		wantSound(t, m)
+		if m.Source != "" && files[m.Source] == "" {
+			t.Errorf("it was read from %q, which is not there", m.Source)
+		}
+		isCheckpoint := m.Source == "" && m.Weights != nil
+		if isCheckpoint && m.Weights.Bytes > int64(len(config)+len(index)+len(first)+len(second)) {
+			t.Errorf("%d bytes of weights are more than the files hold", m.Weights.Bytes)
+		}
+	})
 }

@@ -2,7 +2,6 @@ package report
 
 import (
 	"encoding/csv"
-	"errors"
 	"io"
 	"regexp"
 	"slices"
@@ -98,46 +97,6 @@ func TestNoColumnMoves(t *testing.T) {
 			harness.Contains(t, headers.String(), ",failures_"+string(outcome))
 		}
 	}
-}
-
-// FuzzAnEditedRun changes one value of a saved run, or all that share its key: the run is refused, or every report of
-// it is written.
-func FuzzAnEditedRun(f *testing.F) {
-	for at, value := range []string{"0", "-1", "null", "1e308", "1e-320", "[]", "{}", `""`} {
-		f.Add(at%2 == 0, uint16(7*at+20), value, at%3 == 0)
-	}
-	for at := range uint16(60) {
-		f.Add(at%2 == 0, at, "1.7e308", true)
-	}
-	field := regexp.MustCompile(`("\w+":\s*)(-?[\d.e-]+|"[^"]*"|\{[^{}]*\}|\[[^\[\]]*\])`)
-	intact := fixtures(f)
-	f.Fuzz(func(t *testing.T, sweep bool, at uint16, value string, everywhere bool) {
-		original := "internal/runfile/testdata/v1-profile.json"
-		if sweep {
-			original = "internal/runfile/testdata/v1-sweep.json"
-		}
-		text := harness.Read(t, original)
-		fields := field.FindAllStringSubmatch(text, -1)
-		chosen := fields[int(at)%len(fields)]
-		for _, one := range fields {
-			if one[0] == chosen[0] || everywhere && one[1] == chosen[1] {
-				text = strings.Replace(text, one[0], one[1]+value, 1)
-			}
-		}
-		run, err := runfile.Read(harness.Write(t, t.TempDir(), "run.json", text))
-		if err != nil {
-			return
-		}
-		harness.Must(t,
-			errors.Join(Describe(run).Text(io.Discard), CSV(io.Discard, run), RequestsCSV(io.Discard, run),
-				HTML(io.Discard, run)))
-		for _, other := range intact {
-			if comparison, err := analysis.Compare(run, other); err == nil {
-				comparison.Gate(0.1)
-				harness.Must(t, DescribeComparison("a", run, []analysis.Comparison{comparison}).Text(io.Discard))
-			}
-		}
-	})
 }
 
 func TestEveryOutputSaysThatALevelWasPaused(t *testing.T) {

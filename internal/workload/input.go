@@ -183,19 +183,25 @@ func (in *input) records(columns tableColumns) iter.Seq2[*record, error] {
 }
 
 // check reads a whole file before anything is sent, and names the file in any error.
-// Quotes are first taken strictly, since that finds one which is never closed.
 func check[T any](path string, read func(*input) (*T, error)) (*T, error) {
 	in, err := openInput(path)
 	if err != nil {
 		return nil, err
 	}
-	checked, err := read(in)
-	if errors.Is(err, csv.ErrBareQuote) {
-		in.looseQuotes = true
-		checked, err = read(in)
-	}
+	checked, err := withEitherQuotes(in, read)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return checked, nil
+}
+
+// withEitherQuotes first takes a table's quotes strictly, since only that finds one which is never closed.
+// It reads the table again if a cell that is not quoted has a quote inside.
+func withEitherQuotes[T any](in *input, read func(*input) (*T, error)) (*T, error) {
+	checked, err := read(in)
+	if !errors.Is(err, csv.ErrBareQuote) {
+		return checked, err
+	}
+	in.looseQuotes = true
+	return read(in)
 }

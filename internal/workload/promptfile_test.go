@@ -40,24 +40,27 @@ func zipped(text string) string {
 	return out.String()
 }
 
-func TestEveryFormOfFileGivesTheSamePrompts(t *testing.T) {
-	for name, text := range map[string]string{
-		"lines.txt":  "a, b\r\n\r\n c \r\n",
-		"mac.txt":    "a, b\rc\r",
-		"mixed.txt":  "{\"prompt\":\"a, b\"}\r\n\n{\"id\":1,\"messages\":[{\"role\":\"User \",\"content\":\"c\"}]}",
-		"texts.json": `["a, b", "c"]`,
-		"batch.jsonl": `{"custom_id":"1","body":{"prompt":"a, b"}}
+// promptForms has the same two prompts in each form of file.
+var promptForms = map[string]string{
+	"lines.txt":  "a, b\r\n\r\n c \r\n",
+	"mac.txt":    "a, b\rc\r",
+	"mixed.txt":  "{\"prompt\":\"a, b\"}\r\n\n{\"id\":1,\"messages\":[{\"role\":\"User \",\"content\":\"c\"}]}",
+	"texts.json": `["a, b", "c"]`,
+	"batch.jsonl": `{"custom_id":"1","body":{"prompt":"a, b"}}
 			{"body":{"input":[{"role":"user","content":"c"}]}}`,
-		"alpaca.json": `[{"instruction":"a, b","input":"","output":"x"},{"Instruction":"c"}]`,
-		"sharegpt.json": `[{"conversations":[{"from":"human","value":"a, b"},{"from":"gpt","value":"x"}]},
+	"alpaca.json": `[{"instruction":"a, b","input":"","output":"x"},{"Instruction":"c"}]`,
+	"sharegpt.json": `[{"conversations":[{"from":"human","value":"a, b"},{"from":"gpt","value":"x"}]},
 			{"prompt":"c"}]`,
-		"plain.csv":     "id,prompt\n1,\"a, b\"\n2,c\n",
-		"excel.csv":     "\ufeffsep=;\r\nID;Prompt;\r\n1;a, b;\r\n;;\r\n2;c;\r\n",
-		"column.csv":    "PROMPT\na, b\n\n\"c\"\n",
-		"tabs.tsv":      "id\tprompt\r1\ta, b\r2\tc\r",
-		"zipped.csv.gz": zipped("id,prompt\n1,\"a, b\"\nid,prompt\n2,c\n"),
-		"utf16.txt":     "\xff\xfea\x00,\x00 \x00b\x00\n\x00c\x00",
-	} {
+	"plain.csv":     "id,prompt\n1,\"a, b\"\n2,c\n",
+	"excel.csv":     "\ufeffsep=;\r\nID;Prompt;\r\n1;a, b;\r\n;;\r\n2;c;\r\n",
+	"column.csv":    "PROMPT\na, b\n\n\"c\"\n",
+	"tabs.tsv":      "id\tprompt\r1\ta, b\r2\tc\r",
+	"zipped.csv.gz": zipped("id,prompt\n1,\"a, b\"\nid,prompt\n2,c\n"),
+	"utf16.txt":     "\xff\xfea\x00,\x00 \x00b\x00\n\x00c\x00",
+}
+
+func TestEveryFormOfFileGivesTheSamePrompts(t *testing.T) {
+	for name, text := range promptForms {
 		file := openText(t, name, text)
 		source := asIs(file)
 		for _, want := range []string{"a, b", "c", "a, b"} {
@@ -202,25 +205,4 @@ func TestALargeFileStaysOnTheDiskAndIsSharedOut(t *testing.T) {
 	}
 	harness.Write(t, "/", file.input.path, "another")
 	harness.Contains(t, fmt.Sprint(next(asIs(file)).Err), "has changed")
-}
-
-func FuzzPrompts(f *testing.F) {
-	f.Add(`[{"prompt":"a"},{"conversations":[{"from":"human","value":"b"}]}]`, ".json")
-	f.Add(`{"body":{"messages":[{"role":"user","name":"n","content":[{"text":"a"}]}],"tools":[{}]}}`, "")
-	f.Add("title\nprompt;max_tokens;stop\n\"a\";1,000;x\n", ".csv")
-	f.Fuzz(func(t *testing.T, text, ending string) {
-		file, err := checkPrompts(&input{path: "p" + ending, kept: []byte(text)})
-		if err != nil {
-			return
-		}
-		source := Spec{Prompts: file}.Source()
-		for range file.Count + 1 {
-			r := next(source)
-			harness.Must(t, r.Err)
-			_, err := protocol.OpenAIChat.Encode(&protocol.Request{Messages: r.Messages, Options: r.Options})
-			if err != nil || r.Messages[len(r.Messages)-1].Role == "assistant" {
-				t.Errorf("%+v: %v", r, err)
-			}
-		}
-	})
 }

@@ -42,13 +42,15 @@ type TraceLimit struct {
 
 // OpenTrace reads a trace of Mooncake's, Azure's or BurstGPT's.
 func OpenTrace(path string, limit TraceLimit) (*Trace, error) {
-	return check(path, func(in *input) (*Trace, error) {
-		t := &Trace{input: in, limit: limit}
-		if err := t.order(); err != nil {
-			return nil, err
-		}
-		return t, t.measure()
-	})
+	return check(path, limit.checkTrace)
+}
+
+func (limit TraceLimit) checkTrace(in *input) (*Trace, error) {
+	t := &Trace{input: in, limit: limit}
+	if err := t.order(); err != nil {
+		return nil, err
+	}
+	return t, t.measure()
 }
 
 // Notices says what is skipped, or is not sent as it stands.

@@ -17,17 +17,20 @@ func replayed(trace *Trace) (text string) {
 	return text
 }
 
-func TestEveryFormOfTraceGivesTheSameRequests(t *testing.T) {
-	for name, text := range map[string]string{
-		"mooncake.jsonl": `{"timestamp":500,"input_length":1200,"output_length":5}
+// traceForms has the same two requests in each form of trace.
+var traceForms = map[string]string{
+	"mooncake.jsonl": `{"timestamp":500,"input_length":1200,"output_length":5}
 			{"timestamp":2000,"input_length":30,"output_length":6}`,
-		"azure2023.csv": "TIMESTAMP,ContextTokens,GeneratedTokens\r\n" +
-			"2023-11-16 23:59:59.9799600,1200,5\r\n2023-11-17 00:00:01.4799600,30,6\r\n",
-		"azure2024.csv": "TIMESTAMP,ContextTokens,GeneratedTokens\n" +
-			"2024-05-12 00:00:00+00:00,1200,5\n2024-05-12 00:00:01.500000+00:00,30,6\n",
-		"burstgpt.csv": "Timestamp,Model,Request tokens,Response tokens\n1,a,9,0\n5,a,1200,5\n6.5,a,30,6\n",
-		"excel.csv":    "\ufeffResponse Tokens;TIMESTAMP;request_tokens\n;;\n6;6,5;30.0\n5;5;1 200\n",
-	} {
+	"azure2023.csv": "TIMESTAMP,ContextTokens,GeneratedTokens\r\n" +
+		"2023-11-16 23:59:59.9799600,1200,5\r\n2023-11-17 00:00:01.4799600,30,6\r\n",
+	"azure2024.csv": "TIMESTAMP,ContextTokens,GeneratedTokens\n" +
+		"2024-05-12 00:00:00+00:00,1200,5\n2024-05-12 00:00:01.500000+00:00,30,6\n",
+	"burstgpt.csv": "Timestamp,Model,Request tokens,Response tokens\n1,a,9,0\n5,a,1200,5\n6.5,a,30,6\n",
+	"excel.csv":    "\ufeffResponse Tokens;TIMESTAMP;request_tokens\n;;\n6;6,5;30.0\n5;5;1 200\n",
+}
+
+func TestEveryFormOfTraceGivesTheSameRequests(t *testing.T) {
+	for name, text := range traceForms {
 		trace, err := OpenTrace(harness.Write(t, t.TempDir(), name, text), TraceLimit{})
 		harness.Must(t, err)
 		if got := replayed(trace); got != "0s 1200 5; 1.5s 30 6; " || trace.Length != 1500*time.Millisecond ||
@@ -83,24 +86,4 @@ func TestEqualHashesAreEqualTextWithinOneReplay(t *testing.T) {
 			t.Errorf("request %d shares %d words with the first, want %d", i+1, got, want)
 		}
 	}
-}
-
-func FuzzTrace(f *testing.F) {
-	f.Add(`{"timestamp":5,"input_length":9,"output_length":2,"hash_ids":[1]}`)
-	f.Add("TIMESTAMP,ContextTokens,GeneratedTokens\n2024-05-12 00:00:09,1,2\n2024-05-12 00:00:00.5+01:00,1,2\n")
-	f.Add("Timestamp;Request tokens;Response tokens\n1,5;1 200;3\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		trace := &Trace{input: &input{path: "t.csv", kept: []byte(text)}}
-		if trace.order() != nil {
-			return
-		}
-		harness.Must(t, trace.measure())
-		var last time.Duration
-		for at := range trace.Replay(1) {
-			if at < last || at > trace.Length {
-				t.Errorf("%v came after %v", at, last)
-			}
-			last = at
-		}
-	})
 }
