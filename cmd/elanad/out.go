@@ -16,7 +16,7 @@ func checkOutput(flag, out string, inputs []string) error {
 	if out == "" {
 		return nil
 	}
-	target, _ := os.Stat(out) // nil is the same as no other file
+	target, _ := os.Stat(out) // nil if it does not exist yet, which matches no input
 	for _, input := range inputs {
 		if source, err := os.Stat(input); err == nil && os.SameFile(source, target) {
 			return usageError{fmt.Errorf("%s is %s, which this command reads, and which would be lost", flag, input)}

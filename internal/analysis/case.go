@@ -5,15 +5,14 @@ import (
 	"elanad/internal/runfile"
 )
 
+// benchCase is a row of a profile or a level of a sweep, with the estimates by which it is compared.
 type benchCase struct {
 	name      string
 	sample    *runfile.Sample
 	estimates []estimate
-	// doubts is what the client did to the figures.
+	// doubts lists the ways in which elanad itself, and not the server, may have shaped the figures.
 	doubts []string
 }
-
-func (c benchCase) succeeded() int { return c.sample.Sent - c.sample.Failed() - c.sample.OverContext }
 
 func casesOf(r *runfile.Run) (cases []benchCase) {
 	for i := range r.Rows {

@@ -38,7 +38,7 @@ type Change struct {
 
 	higherIsBetter bool
 	ratio          *ratio
-	// misses is set for a share of requests, and for a far tail.
+	// misses is set where requests can be counted: for a share of them, and for a p99.
 	misses *misses
 }
 
@@ -57,8 +57,9 @@ type Comparison struct {
 	// Unjudged says what a gate had too few requests to tell.
 	Unjudged []string `json:"unjudged,omitempty"`
 
-	// tailless is the cases with no p99, and unreached counts those of the baseline that the run stopped short of.
-	tailless  []string
+	// tailless names the cases that have too few requests for a p99.
+	tailless []string
+	// unreached counts the baseline's cases that the run stopped short of.
 	unreached int
 }
 
@@ -103,7 +104,7 @@ func (c *Comparison) add(a, b benchCase, allowed float64) {
 	for _, warning := range doubts(a, b) {
 		c.Warnings = append(c.Warnings, a.name+": "+warning)
 	}
-	if min(a.succeeded(), b.succeeded()) < farTailSize {
+	if min(a.sample.Succeeded(), b.sample.Succeeded()) < farTailSize {
 		c.tailless = append(c.tailless, a.name)
 	}
 	if a.sample.Sent > 0 && b.sample.Sent == 0 {

@@ -19,8 +19,9 @@ type estimate struct {
 	value  float64
 	noise  float64
 	blocks int
-	// missed is for a share of requests, and latencies for a far tail.
-	missed    portion
+	// missed counts the requests that went wrong, where the figure is a share of requests.
+	missed portion
+	// latencies has every request's value, where the figure is a p99.
 	latencies []float64
 }
 
@@ -80,7 +81,7 @@ func tail(s *runfile.Sample, phase runfile.Phase, batch int) (estimate, bool) {
 const (
 	// farTailSize is the fewest requests that have a p99.
 	farTailSize = 100
-	// farTailFactor times the baseline's p99 is more than a run that is merely a little slower gets to.
+	// A request counts as very slow past farTailFactor times the baseline's p99. A slightly slower run has none.
 	farTailFactor = 2
 )
 

@@ -15,8 +15,9 @@ const (
 	suspicious = 0.05
 )
 
-// Gate marks the changes that are worse by more than the limit, and beyond doubt. It counts those, and also what
-// it cannot judge and must not pass. A figure that is past the limit, but may be noise, is marked and passes.
+// Gate marks a change as Regressed if it is worse by more than the limit, and noise cannot explain that.
+// One that is past the limit but may be noise is marked as Unclear, and passes.
+// Untold counts what must fail the gate without proof: figures whose noise is unknown, and cases that are missing.
 func (c *Comparison) Gate(limit float64) (regressed, untold int) {
 	certain := falseAlarms / float64(len(c.Changes))
 	var unclear []string
@@ -77,8 +78,9 @@ func (c *Change) judgeSize(limit, certain float64) (blind bool) {
 	return c.ratio == nil
 }
 
-// judgeShare holds the requests that went wrong to the limit, and not those that went well: from 1% of failures
-// to 7% is only 6% fewer successes. What stays within the objective is no regression.
+// judgeShare applies the limit to the share of requests that went wrong, and not to the share that went well:
+// failures that rise from 1% to 7% are only 6% fewer successes. What stays within the objective is no regression.
+// It reports true if the objective was broken, and chance is an unlikely cause though it is not ruled out.
 func (c *Change) judgeShare(limit, certain float64) (blind bool) {
 	m := c.misses
 	before := 1 - c.Before
@@ -100,12 +102,13 @@ func (c *Change) judgeShare(limit, certain float64) (blind bool) {
 // misses counts the requests of two runs that went wrong in some way.
 type misses struct {
 	before, after portion
-	// allowed is the share that may. InBursts says that one hiccup makes many of them.
-	allowed  float64
+	// allowed is the share of requests that the objective lets go wrong.
+	allowed float64
+	// inBursts says that they are not independent, since one stall makes many of them.
 	inBursts bool
 }
 
-// portion is so many of so many.
+// portion is the requests that went wrong, out of all.
 type portion struct{ bad, all int }
 
 // chance is that of the second run getting this many of them or more, if the two were alike: Fisher's exact test.

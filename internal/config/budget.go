@@ -73,6 +73,8 @@ func (p *Probe) Warnings() (warnings []string) {
 	return append(warnings, p.PromptNotices()...)
 }
 
+// slowPage is how long a full outage takes to page on ElanaSLOBurn's slower tiers,
+// which need 12 violations within an hour, or else 30 within six.
 func slowPage(interval time.Duration) time.Duration {
 	if interval <= time.Hour/12 {
 		return 12 * interval

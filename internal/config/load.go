@@ -74,14 +74,14 @@ func Parse(text []byte, dir string) ([]Probe, error) {
 		first, twice := lines[spec.Name]
 		lines[spec.Name] = own.Line
 		p, err := spec.build(dir, files)
-		switch mistake, _ := errors.AsType[*keyError](err); {
+		switch wrong, _ := errors.AsType[*keyError](err); {
 		case spec.Name == "":
 			problems = append(problems, errorAt(own, "this probe has no name"))
 		case twice:
 			problems = append(problems,
 				errorAt(own, "duplicate name: the probe on line %d is also called %q", first, spec.Name))
-		case mistake != nil:
-			problems = append(problems, errorAt(cmp.Or(child(node, mistake.key), own), "probe %q: %w", spec.Name, err))
+		case wrong != nil:
+			problems = append(problems, errorAt(cmp.Or(child(node, wrong.key), own), "probe %q: %w", spec.Name, err))
 		}
 		probes = append(probes, p)
 	}

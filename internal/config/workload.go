@@ -44,7 +44,9 @@ func (p *Probe) setWorkload(files promptFiles) (err error) {
 		w.OwnCaps = w.Prompts.WithCap > 0 && (w.AsIs || s.OutputTokens == Tokens{})
 	}
 	output := cmp.Or(s.OutputTokens, Tokens(workload.Exactly(DefaultOutputTokens)))
-	if !w.OwnCaps { // or the default would override the records, once flags are laid over this spec
+	// With the records' own lengths, the default stays out of the spec. If flags were laid over it and it were built
+	// again, the default would pass for the user's choice, and override them.
+	if !w.OwnCaps {
 		s.OutputTokens = output
 	}
 	if api := p.Target.Endpoint.API; output.Min < api.MinOutputTokens() {

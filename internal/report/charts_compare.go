@@ -32,22 +32,9 @@ func (o overlay) sections() []section {
 }
 
 func (o overlay) sweepSections() []section {
-	var amounts []float64
-	for _, run := range o {
-		for i := range run.Levels {
-			amounts = append(amounts, run.Levels[i].Amount())
-		}
-	}
 	byLevel := func(title string, y chart.Axis, figure func(*runfile.Level) *float64) chart.Plot {
-		p := chart.Plot{Title: title, X: axisThrough(levelHeading(o[0]), amounts), Y: y}
-		return o.plot(p, true, func(run *runfile.Run) (points []chart.Point) {
-			for i := range run.Levels {
-				if l := &run.Levels[i]; figure(l) != nil {
-					points = append(points, chart.Point{X: l.Amount(), Y: *figure(l)})
-				}
-			}
-			return points
-		})
+		p := chart.Plot{Title: title, X: levelAxis(o...), Y: y}
+		return o.plot(p, true, func(run *runfile.Run) []chart.Point { return levelPoints(run, figure) })
 	}
 	yield := section{Title: "Throughput and energy", Caption: "Good tokens are those of requests that met every SLO."}
 	yield.add(byLevel("Output tokens a second", chart.Axis{Format: tickNumber},
@@ -62,13 +49,7 @@ func (o overlay) sweepSections() []section {
 func (o overlay) frontier() section {
 	s := section{Title: "p99 latency against throughput", Caption: "Each mark is one level."}
 	for _, phase := range runfile.Phases {
-		p := chart.Plot{
-			Title: phase.Latency.Label,
-			X:     chart.Axis{Label: "output tokens a second", Format: tickNumber},
-			Y:     chart.Axis{Format: tickSeconds},
-		}
-		p.Limit, p.LimitLabel = threshold(o[0].Settings.SLO, phase.Latency)
-		s.add(o.plot(p, true, func(run *runfile.Run) (points []chart.Point) {
+		s.add(o.plot(frontierPlot(o[0], phase), true, func(run *runfile.Run) (points []chart.Point) {
 			for i := range run.Levels {
 				l := &run.Levels[i]
 				point := chart.Point{X: l.TokensPerSecond}

@@ -7,20 +7,42 @@ import (
 	"elanad/internal/runfile"
 )
 
-func sweepSections(run *runfile.Run) []section {
+// levelAxis has the levels of all the runs.
+func levelAxis(runs ...*runfile.Run) chart.Axis {
 	var amounts []float64
-	for i := range run.Levels {
-		amounts = append(amounts, run.Levels[i].Amount())
-	}
-	byLevel := axisThrough(levelHeading(run), amounts)
-	line := func(name string, colour int, faint bool, y func(*runfile.Level) *float64) chart.Series {
-		s := chart.Series{Name: name, Colour: colour, Marks: true, Faint: faint}
+	for _, run := range runs {
 		for i := range run.Levels {
-			if value := y(&run.Levels[i]); value != nil {
-				s.Points = append(s.Points, chart.Point{X: amounts[i], Y: *value})
-			}
+			amounts = append(amounts, run.Levels[i].Amount())
 		}
-		return s
+	}
+	return axisThrough(levelHeading(runs[0]), amounts)
+}
+
+// levelPoints has a point for each level at which the figure is known.
+func levelPoints(run *runfile.Run, figure func(*runfile.Level) *float64) (points []chart.Point) {
+	for i := range run.Levels {
+		if l := &run.Levels[i]; figure(l) != nil {
+			points = append(points, chart.Point{X: l.Amount(), Y: *figure(l)})
+		}
+	}
+	return points
+}
+
+// frontierPlot is an empty plot of a latency against throughput, with the run's SLO.
+func frontierPlot(run *runfile.Run, phase runfile.Phase) chart.Plot {
+	p := chart.Plot{
+		Title: phase.Latency.Label,
+		X:     chart.Axis{Label: "output tokens a second", Format: tickNumber},
+		Y:     chart.Axis{Format: tickSeconds},
+	}
+	p.Limit, p.LimitLabel = threshold(run.Settings.SLO, phase.Latency)
+	return p
+}
+
+func sweepSections(run *runfile.Run) []section {
+	byLevel := levelAxis(run)
+	line := func(name string, colour int, faint bool, y func(*runfile.Level) *float64) chart.Series {
+		return chart.Series{Name: name, Colour: colour, Marks: true, Faint: faint, Points: levelPoints(run, y)}
 	}
 	plot := func(title string, y chart.Axis, series ...chart.Series) chart.Plot {
 		return chart.Plot{Title: title, X: byLevel, Y: y, Series: series}
@@ -31,12 +53,7 @@ func sweepSections(run *runfile.Run) []section {
 		Caption: "Each mark is one level, labelled with its " + levelHeading(run) + ".",
 	}
 	for _, phase := range runfile.Phases {
-		p := chart.Plot{
-			Title: phase.Latency.Label,
-			X:     chart.Axis{Label: "output tokens a second", Format: tickNumber},
-			Y:     chart.Axis{Format: tickSeconds},
-		}
-		p.Limit, p.LimitLabel = threshold(run.Settings.SLO, phase.Latency)
+		p := frontierPlot(run, phase)
 		typical := chart.Series{Name: "p50", Marks: true, Faint: true, Colour: 5}
 		tail := chart.Series{Name: "p99", Marks: true}
 		for i := range run.Levels {

@@ -52,8 +52,7 @@ func accountForRequests(d *Document, run *runfile.Run) {
 	}
 	levelTable(d, run, "Requests", []string{"planned", "succeeded", "failed", "over the context", "not sent"},
 		func(l *runfile.Level) (cells []string) {
-			succeeded := l.Sent - l.Failed() - l.OverContext
-			for _, n := range []int{l.Sent + l.Unsent(), succeeded, l.Failed(), l.OverContext, l.Unsent()} {
+			for _, n := range []int{l.Sent + l.Unsent(), l.Succeeded(), l.Failed(), l.OverContext, l.Unsent()} {
 				cells = append(cells, measure.FormatCount(n))
 			}
 			return cells

@@ -34,6 +34,9 @@ func (s *Sample) Failed() (n int) {
 	return n
 }
 
+// Succeeded counts the requests that neither failed nor were over the context.
+func (s *Sample) Succeeded() int { return s.Sent - s.Failed() - s.OverContext }
+
 // Pass is the part of a profile that a request belongs to.
 type Pass string
 

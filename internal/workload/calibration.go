@@ -14,7 +14,7 @@ const (
 	usualOverhead = 20
 )
 
-// Calibration is a line from words to tokens, through the latest count that the server gave.
+// Calibration predicts a prompt's tokens from its words, by a straight line through the server's latest count.
 // The zero value is a first guess. It may be used from several goroutines.
 type Calibration struct {
 	mu            sync.Mutex

@@ -8,7 +8,7 @@ import (
 // Shard is one of Count processes that share a load. The zero value has all of it.
 type Shard struct{ Index, Count int }
 
-// Has reports whether the nth of any sequence is this shard's.
+// Has reports whether item n of a sequence that the shards take in turn is this one's.
 func (s Shard) Has(n int) bool { return s.Count == 0 || n%s.Count == s.Index }
 
 // dice gives each request its own random numbers, by its place in the whole load.

@@ -23,7 +23,7 @@ type PromptFile struct {
 
 	input   *input
 	notices notices
-	// all adds up the prompts, and first has the first alone.
+	// all has the sizes of every prompt, and first those of the first, which is the one that a cache hit repeats.
 	all, first sizes
 }
 

@@ -36,7 +36,7 @@ type record struct {
 	fields []field
 	// line says where it starts.
 	line func() int
-	// It is a line of plain text, or a row in a table, or neither.
+	// plain marks a line of plain text, and inTable a row of a table. An object of JSON has neither.
 	plain, inTable bool
 	// above counts the titles over a table's header.
 	above int

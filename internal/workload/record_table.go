@@ -30,7 +30,7 @@ type tableColumns struct {
 // tableLayout is where a table starts, and how it is split.
 type tableLayout struct {
 	separator rune
-	// The header comes after so many bytes, which are so many lines. Titles is those that say something.
+	// offset and lines count the bytes and the lines above the header. titles counts those lines that hold text.
 	offset, lines, titles int
 }
 
