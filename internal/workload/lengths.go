@@ -33,7 +33,6 @@ func (r Range) draw(random *rand.Rand) int {
 	return int(math.Round(min(max(tokens, 1), MaxTokens)))
 }
 
-
 // Mean is that of the lengths that are drawn, and so allows for the cut.
 func (r Range) Mean() float64 {
 	if !r.Lognormal {
