@@ -2,7 +2,6 @@ package report
 
 import (
 	"encoding/csv"
-	"errors"
 	"io"
 	"regexp"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"elanad/internal/analysis"
+	"elanad/internal/measure"
 	"elanad/internal/runfile"
 	"elanad/test/harness"
 )
@@ -77,44 +77,26 @@ func TestAnUnknownFigureIsAnEmptyCell(t *testing.T) {
 	}
 }
 
-// FuzzAnEditedRun changes one value of a saved run, or all that share its key: the run is refused, or every report of
-// it is written.
-func FuzzAnEditedRun(f *testing.F) {
-	for at, value := range []string{"0", "-1", "null", "1e308", "1e-320", "[]", "{}", `""`} {
-		f.Add(at%2 == 0, uint16(7*at+20), value, at%3 == 0)
+// Scripts read columns by their place, so a new one goes at the end of its line, and of its header in testdata.
+func TestNoColumnMoves(t *testing.T) {
+	runs := fixtures(t)
+	var headers strings.Builder
+	for _, write := range []func(io.Writer) error{
+		func(w io.Writer) error { return CSV(w, runs[0]) },
+		func(w io.Writer) error { return CSV(w, runs[1]) },
+		func(w io.Writer) error { return RequestsCSV(w, runs[1]) },
+	} {
+		header, _, _ := strings.Cut(render(t, write), "\n")
+		headers.WriteString(header + "\n")
 	}
-	for at := range uint16(60) {
-		f.Add(at%2 == 0, at, "1.7e308", true)
+	if headers.String() != harness.Read(t, "internal/report/testdata/headers.csv") {
+		t.Errorf("the headers are now:\n%s", &headers)
 	}
-	field := regexp.MustCompile(`("\w+":\s*)(-?[\d.e-]+|"[^"]*"|\{[^{}]*\}|\[[^\[\]]*\])`)
-	intact := fixtures(f)
-	f.Fuzz(func(t *testing.T, sweep bool, at uint16, value string, everywhere bool) {
-		original := "internal/runfile/testdata/v1-profile.json"
-		if sweep {
-			original = "internal/runfile/testdata/v1-sweep.json"
+	for _, outcome := range measure.Outcomes {
+		if outcome != measure.OK {
+			harness.Contains(t, headers.String(), ",failures_"+string(outcome))
 		}
-		text := harness.Read(t, original)
-		fields := field.FindAllStringSubmatch(text, -1)
-		chosen := fields[int(at)%len(fields)]
-		for _, one := range fields {
-			if one[0] == chosen[0] || everywhere && one[1] == chosen[1] {
-				text = strings.Replace(text, one[0], one[1]+value, 1)
-			}
-		}
-		run, err := runfile.Read(harness.Write(t, t.TempDir(), "run.json", text))
-		if err != nil {
-			return
-		}
-		harness.Must(t,
-			errors.Join(Describe(run).Text(io.Discard), CSV(io.Discard, run), RequestsCSV(io.Discard, run),
-				HTML(io.Discard, run)))
-		for _, other := range intact {
-			if comparison, err := analysis.Compare(run, other); err == nil {
-				comparison.Gate(0.1)
-				harness.Must(t, DescribeComparison("a", run, []analysis.Comparison{comparison}).Text(io.Discard))
-			}
-		}
-	})
+	}
 }
 
 func TestEveryOutputSaysThatALevelWasPaused(t *testing.T) {

@@ -12,12 +12,6 @@ import (
 	"elanad/internal/runfile"
 )
 
-func number(value *float64) string { return measure.Show(value, measure.FormatNumber) }
-
-func percent(share float64) string {
-	return measure.Trim(fmt.Sprintf("%.1f", math.Floor(share*1e3+1e-9)/10)) + "%"
-}
-
 // samples is shown beside quantiles, since a p99 of few is only their maximum.
 func samples(s *measure.Summary) string {
 	if s == nil {
@@ -58,8 +52,7 @@ func accountForRequests(d *Document, run *runfile.Run) {
 	}
 	levelTable(d, run, "Requests", []string{"planned", "succeeded", "failed", "over the context", "not sent"},
 		func(l *runfile.Level) (cells []string) {
-			succeeded := l.Sent - l.Failed() - l.OverContext
-			for _, n := range []int{l.Sent + l.Unsent(), succeeded, l.Failed(), l.OverContext, l.Unsent()} {
+			for _, n := range []int{l.Sent + l.Unsent(), l.Succeeded(), l.Failed(), l.OverContext, l.Unsent()} {
 				cells = append(cells, measure.FormatCount(n))
 			}
 			return cells

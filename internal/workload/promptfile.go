@@ -23,7 +23,7 @@ type PromptFile struct {
 
 	input   *input
 	notices notices
-	// all adds up the prompts, and first has the first alone.
+	// all has the sizes of every prompt, and first those of the first, which is the one that a cache hit repeats.
 	all, first sizes
 }
 
@@ -63,8 +63,11 @@ func checkPrompts(in *input) (*PromptFile, error) {
 			f.add(&e, digest)
 		}
 	}
-	if f.Count == 0 {
+	if records == 0 {
 		return nil, errors.New("it holds no prompt")
+	}
+	if f.Count == 0 {
+		return nil, errors.New("it holds no prompt: every record is skipped, with nothing from a user to answer")
 	}
 	digest.Write([]byte("]"))
 	f.Digest = hex.EncodeToString(digest.Sum(nil)[:6])
@@ -107,49 +110,3 @@ func (f *PromptFile) add(e *entry, digest hash.Hash) {
 
 // Notices says what is skipped, or is not sent as it stands.
 func (f *PromptFile) Notices() []string { return f.notices.texts(f.input.path) }
-
-// entries goes round a file's prompts.
-type entries struct {
-	file *PromptFile
-	at   cursor
-	// read counts the prompts since the file's start.
-	read int
-}
-
-func (l *entries) next() (entry, error) {
-	e, err := l.advance()
-	if l.at.Closer != nil && (err != nil || l.read == l.file.Count) {
-		l.rewind()
-	}
-	if err != nil {
-		return e, fmt.Errorf("%s: %w", l.file.input.path, err)
-	}
-	return e, nil
-}
-
-func (l *entries) rewind() {
-	_ = l.at.Close() // it was only read
-	l.at = cursor{}
-	l.read = 0
-}
-
-func (l *entries) advance() (e entry, err error) {
-	if l.at.Closer == nil {
-		l.at, err = l.file.input.start(promptColumns)
-		if err != nil {
-			return e, err
-		}
-	}
-	for e.messages == nil {
-		r, err := l.at.next()
-		if r == nil {
-			return e, errors.Join(errChanged, err)
-		}
-		e, err = parseEntry(r, func(string) {})
-		if err != nil {
-			return e, errChanged
-		}
-	}
-	l.read++
-	return e, nil
-}

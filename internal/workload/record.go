@@ -5,14 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/go-faster/jx"
 )
 
 const (
@@ -22,10 +17,12 @@ const (
 )
 
 var (
-	errNotText  = errors.New("it is not UTF-8 text; save it as UTF-8")
-	errPacked   = errors.New("it is a workbook, an archive or Parquet; export it as CSV or JSON Lines")
-	errChanged  = errors.New("it has changed since it was checked")
-	errTooLarge = fmt.Errorf("a record is over the limit of %d MiB", maxRecordBytes>>20)
+	errNotText    = errors.New("it is not UTF-8 text; save it as UTF-8")
+	errPacked     = errors.New("it is a workbook, an archive or Parquet; export it as CSV or JSON Lines")
+	errCompressed = errors.New("it is compressed, and only gzip is read: unpack it")
+	errGzip       = errors.New("its gzip data is cut short or damaged")
+	errChanged    = errors.New("it has changed since it was checked")
+	errTooLarge   = fmt.Errorf("a record is over the limit of %d MiB", maxRecordBytes>>20)
 )
 
 // recordReader reads one form of file.
@@ -39,18 +36,10 @@ type record struct {
 	fields []field
 	// line says where it starts.
 	line func() int
-	// It is a line of plain text, or a row in a table, or neither.
+	// plain marks a line of plain text, and inTable a row of a table. An object of JSON has neither.
 	plain, inTable bool
 	// above counts the titles over a table's header.
 	above int
-}
-
-// field has its value as text, or else as JSON.
-type field struct {
-	// key is as the file has it, and name is without its case and punctuation.
-	key, name string
-	text      string
-	json      []byte
 }
 
 var punctuation = strings.NewReplacer(" ", "", "_", "", "-", "", "\u00a0", "", "\ufeff", "")
@@ -79,65 +68,9 @@ func (r *record) has(names ...string) bool {
 	return slices.ContainsFunc(r.fields, func(f field) bool { return slices.Contains(names, f.name) })
 }
 
-func (f *field) empty() bool {
-	if f.json == nil {
-		return strings.TrimSpace(f.text) == ""
-	}
-	return string(f.json) == "null" || string(f.json) == `""`
-}
-
-// structured is the field as JSON. A table's cell may hold some.
-func (f *field) structured() []byte {
-	if f.json != nil {
-		return f.json
-	}
-	return []byte(strings.TrimSpace(f.text))
-}
-
-func (f *field) is(kind jx.Type) bool { return f.json != nil && jx.DecodeBytes(f.json).Next() == kind }
-
-// str is "" for a field that is absent.
-func (f *field) str() (string, error) {
-	switch {
-	case f == nil:
-		return "", nil
-	case f.json == nil:
-		return f.text, nil
-	case f.is(jx.String):
-		return jx.DecodeBytes(f.json).Str()
-	case f.is(jx.Number):
-		return string(f.json), nil
-	}
-	return "", fmt.Errorf("%.40q must be text", f.key)
-}
-
-var (
-	groupedDigits = regexp.MustCompile(`^\d{1,3}([, '\x{a0}\x{202f}\x{2019}]\d{3})+$`)
-	notDigits     = regexp.MustCompile(`\D`)
-	// groupedByPoints could be a thousand times more than it reads.
-	groupedByPoints = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
-)
-
-// tokens reads a count, also as a spreadsheet writes one. It is 0 for a field that is absent.
-func (f *field) tokens() (int, error) {
-	typed, err := f.str()
-	if f == nil || err != nil {
-		return 0, err
-	}
-	typed = strings.TrimSpace(typed)
-	if n, err := strconv.Atoi(typed); err == nil && n >= 0 && n <= MaxTokens {
-		return n, nil
-	}
-	digits := strings.Replace(typed, ",", ".", 1)
-	if groupedDigits.MatchString(typed) {
-		digits = notDigits.ReplaceAllString(typed, "")
-	}
-	n, err := strconv.ParseFloat(digits, 64)
-	if err != nil || n < 0 || n > MaxTokens || n != math.Trunc(n) || groupedByPoints.MatchString(digits) {
-		return 0, fmt.Errorf("%.40q is %.40q: write a number of tokens in plain digits, up to %d",
-			f.key, typed, MaxTokens)
-	}
-	return int(n), nil
+// keyOf is how the file spells the name of a field that the record has.
+func (r *record) keyOf(name string) string {
+	return r.fields[slices.IndexFunc(r.fields, func(f field) bool { return f.name == name })].key
 }
 
 // bounded fails once it has given more than one record's worth since it was last reset.

@@ -59,7 +59,7 @@ func (r *jsonReader) next() (*record, error) {
 	}
 	err := r.decoder.Decode(&r.raw)
 	switch {
-	case errors.Is(err, errTooLarge):
+	case errors.Is(err, errTooLarge), errors.Is(err, errGzip):
 		return nil, r.problem(err)
 	case err != nil:
 		return nil, r.problem(fmt.Errorf("not a valid record: %w", err))
@@ -125,4 +125,10 @@ func objectOf(fields []field) string {
 	}
 	e.ObjEnd()
 	return e.String()
+}
+
+func quoted(text string) []byte {
+	var e jx.Encoder
+	e.Str(text)
+	return e.Bytes()
 }

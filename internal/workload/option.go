@@ -1,0 +1,133 @@
+package workload
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-faster/jx"
+)
+
+// option is a field of OpenAI's chat that a record may have beside its messages.
+type option struct {
+	key string
+	// value gives the field as JSON.
+	value func(*field) ([]byte, error)
+}
+
+var knownOptions = []option{
+	{"tools", asTools},
+	{"tool_choice", asTextOrJSON},
+	{"parallel_tool_calls", asJSON},
+	{"functions", asJSON},
+	{"function_call", asTextOrJSON},
+	{"response_format", asJSON},
+	{"temperature", asNumber},
+	{"top_p", asNumber},
+	{"top_k", asNumber},
+	{"stop", asTextOrJSON},
+	{"frequency_penalty", asNumber},
+	{"presence_penalty", asNumber},
+	{"reasoning_effort", asTextOrJSON},
+	{"chat_template_kwargs", asJSON},
+}
+
+// optionFor gives a field chat's own key, since a server would ignore "Top P". Any other keeps the key that it has.
+func optionFor(f *field) (o option, known bool) {
+	for _, o := range knownOptions {
+		if nameOf(o.key) == f.name {
+			return o, true
+		}
+	}
+	return option{f.key, asJSON}, false
+}
+
+// options gathers the fields that go to the server, and says which others are left.
+func (p *entryParser) options() (string, error) {
+	var options []field
+	for i := range p.fields {
+		f := &p.fields[i]
+		option, known := optionFor(f)
+		switch {
+		case f.empty() || slices.Contains(p.used, f):
+		case f.name == "model":
+			p.note(`"model" gives way to the model that is measured`)
+		case f.name == "n" && string(f.json) != "1":
+			p.note(`"n" is not sent, since one reply is timed`)
+		case slices.Contains(idleNames, f.name) && !(p.inBody && f.name == "metadata"):
+		case known, p.inBody && !slices.Contains(capNames, f.name):
+			value, err := option.value(f)
+			if err != nil {
+				return "", err
+			}
+			if string(value) != "[]" {
+				options = append(options, field{key: option.key, json: value})
+			}
+		default:
+			p.note(fmt.Sprintf("the field %.40q is not sent", f.key))
+		}
+	}
+	if options == nil {
+		return "", nil
+	}
+	return objectOf(options), nil
+}
+
+func asJSON(f *field) ([]byte, error) {
+	if !jx.Valid(f.structured()) {
+		return nil, fmt.Errorf("%.40q is %.40q, which is not JSON", f.key, f.text)
+	}
+	return f.structured(), nil
+}
+
+// asTextOrJSON takes a table's cell for text, unless it holds a list, an object or a quoted text.
+func asTextOrJSON(f *field) ([]byte, error) {
+	value := f.structured()
+	if f.json != nil || jx.Valid(value) && bytes.ContainsAny(value[:1], `[{"`) {
+		return value, nil
+	}
+	return quoted(f.text), nil
+}
+
+// asNumber also takes a number that is kept as text, or has a decimal comma. "1,000" could be either 1 or 1000.
+func asNumber(f *field) ([]byte, error) {
+	typed, err := f.str()
+	if err != nil {
+		typed = string(f.json)
+	}
+	typed = strings.TrimSpace(typed)
+	number := strings.Replace(typed, ",", ".", 1)
+	ambiguous := number != typed && groupedByPoints.MatchString(number)
+	if ambiguous || !jx.Valid([]byte(number)) || jx.DecodeStr(number).Next() != jx.Number {
+		return nil, fmt.Errorf("%.40q is %.40q: write a number, such as 0.7", f.key, typed)
+	}
+	return []byte(number), nil
+}
+
+// asTools also reads a list that is kept as text, as in LLaMA-Factory's sets. It wraps a bare function as chat wants.
+func asTools(f *field) ([]byte, error) {
+	list := f.structured()
+	if f.is(jx.String) {
+		text, _ := f.str() // it has been checked
+		list = []byte(text)
+	}
+	tools, err := itemsOf(list)
+	var e jx.Encoder
+	e.ArrStart()
+	for _, tool := range tools {
+		fields, notObject := fieldsOf(tool)
+		err = cmp.Or(err, notObject)
+		if described := (record{fields: fields}); !described.has("type") {
+			tool = fmt.Appendf(nil, `{"type":"function","function":%s}`, tool)
+		}
+		e.Raw(tool)
+	}
+	e.ArrEnd()
+	if err != nil {
+		return nil, errors.New(`"tools" must be a list of tools in JSON`)
+	}
+	return e.Bytes(), nil
+}
