@@ -13,7 +13,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 	"go.uber.org/zap"
@@ -57,17 +56,16 @@ func newService(flags webFlags, options daemon.Options) *service {
 	d := daemon.New(options)
 	metrics.Status = d.Status
 
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(metrics, collectors.NewGoCollector())
-	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	log := slog.New(zapslog.NewHandler(options.Log.Core()))
+	process := collectors.NewProcessCollector(collectors.ProcessCollectorOpts{})
 	site := &web.Site{
 		Version: version(),
-		Metrics: registry,
+		Metrics: metrics.Handler(log, collectors.NewGoCollector(), process),
 		Probes:  recent.Snapshot,
 		GPUs:    gpus,
 		Status:  d.Status,
 		Config:  d.Config,
-		Log:     slog.New(zapslog.NewHandler(options.Log.Core())),
+		Log:     log,
 	}
 	if flags.EnableLifecycle {
 		site.Reload = d.Reload

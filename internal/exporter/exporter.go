@@ -2,12 +2,12 @@
 package exporter
 
 import (
-	"maps"
 	"runtime"
-	"slices"
+	"strings"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 
 	"elanad/internal/power"
 	"elanad/internal/sink"
@@ -59,27 +59,52 @@ func (e *Exporter) drop(s *seriesSet) {
 // Describe sends nothing, since the series come and go with the probes.
 func (*Exporter) Describe(chan<- *prometheus.Desc) {}
 
-// Collect implements prometheus.Collector.
+// Collect gives a registry the series that Handler serves. A registry holds them all at once, and Handler does not.
 func (e *Exporter) Collect(out chan<- prometheus.Metric) {
-	status := e.Status()
-	out <- gauge(buildInfo, 1, e.Version, runtime.Version())
+	host{e}.Collect(out)
+	now := e.snapshot(true)
+	for _, f := range now.families() {
+		desc := prometheus.NewDesc(f.name, f.help, nil, nil)
+		for _, metric := range now.message(f).GetMetric() {
+			out <- collected{desc, metric}
+		}
+	}
+}
+
+// collected is a finished message as a prometheus.Metric.
+type collected struct {
+	desc   *prometheus.Desc
+	metric *dto.Metric
+}
+
+func (c collected) Desc() *prometheus.Desc { return c.desc }
+
+func (c collected) Write(out *dto.Metric) error {
+	out.Label = c.metric.GetLabel()
+	out.Counter = c.metric.GetCounter()
+	out.Gauge = c.metric.GetGauge()
+	out.Histogram = c.metric.GetHistogram()
+	return nil
+}
+
+// host collects the few series that are not of one probe.
+type host struct{ *Exporter }
+
+func (h host) Collect(out chan<- prometheus.Metric) {
+	status := h.Status()
+	out <- gauge(buildInfo, 1, h.Version, runtime.Version())
 	out <- gauge(reloadSuccessful, oneIf(status.ConfigError == ""))
 	for _, d := range status.Discoveries {
 		out <- gauge(discoveryUp, oneIf(d.Current), d.Probe)
 		out <- gauge(discoveryPods, float64(d.Pods), d.Probe)
 	}
-	for _, gpu := range e.GPUs() {
+	for _, gpu := range h.GPUs() {
 		collectGPU(out, &gpu)
 	}
-	e.mu.Lock()
-	sets := slices.Collect(maps.Keys(e.series))
-	e.mu.Unlock()
-	for _, set := range sets {
-		for _, metric := range set.snapshot() {
-			out <- metric
-		}
-	}
 }
+
+// valid makes text fit to be a label's value.
+func valid(text string) string { return strings.ToValidUTF8(text, "?") }
 
 func gauge(desc *prometheus.Desc, value float64, labels ...string) prometheus.Metric {
 	return prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)

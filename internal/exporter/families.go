@@ -1,48 +1,22 @@
 package exporter
 
-import (
-	"slices"
-
-	"github.com/prometheus/client_golang/prometheus"
-)
+import dto "github.com/prometheus/client_model/go"
 
 // family is a per-probe metric. Its series also carry the labels that name the probe.
 type family struct {
-	kind prometheus.ValueType
-	// descs has a description for each of the identityLabels.
-	descs  [len(identityLabels)]*prometheus.Desc
-	labels int
-}
-
-func newFamily(kind prometheus.ValueType, name, help string, labels []string) *family {
-	f := &family{kind: kind, labels: len(labels)}
-	for i, identity := range identityLabels {
-		f.descs[i] = prometheus.NewDesc(name, help, slices.Concat(labels, identity), nil)
-	}
-	return f
-}
-
-// naming is the way in which a subject's series are told from others.
-type naming int
-
-const (
-	byName naming = iota
-	byPod
-	byReplica
-)
-
-var identityLabels = [...][]string{
-	byName:    {"probe", "model"},
-	byPod:     {"probe", "model", "target_namespace", "target_pod"},
-	byReplica: {"probe", "model", "replica"},
+	kind       dto.MetricType
+	name, help string
+	labels     []string
+	// edges is a histogram's classic buckets.
+	edges []float64
 }
 
 func counters(name, help string, labels ...string) *family {
-	return newFamily(prometheus.CounterValue, name, help, labels)
+	return &family{kind: dto.MetricType_COUNTER, name: name, help: help, labels: labels}
 }
 
 func gauges(name, help string, labels ...string) *family {
-	return newFamily(prometheus.GaugeValue, name, help, labels)
+	return &family{kind: dto.MetricType_GAUGE, name: name, help: help, labels: labels}
 }
 
 var (

@@ -2,7 +2,6 @@ package exporter
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -32,7 +31,6 @@ var (
 )
 
 func collectGPU(out chan<- prometheus.Metric, s *power.Snapshot) {
-	valid := func(text string) string { return strings.ToValidUTF8(text, "?") }
 	id := valid(s.UUID)
 	sensor := string(s.Sensor.Source)
 	if s.Powerless {

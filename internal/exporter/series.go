@@ -1,43 +1,41 @@
 package exporter
 
 import (
-	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
+	"unique"
 
-	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 
 	"elanad/internal/measure"
 	"elanad/internal/sink"
 )
 
+// series is small, since a subject has some sixty and each scrape copies them.
 type series struct {
 	family *family
-	labels [4]string
+	labels labelValues
+	// A series has a value or a histogram, as its family's kind says.
+	value     float64
+	histogram *histogram
 }
 
-func key(f *family, labels []string) series {
-	s := series{family: f}
-	copy(s.labels[:], labels)
-	return s
-}
-
-type histogramKey struct {
-	distribution *distribution
-	load         measure.Load
-}
+// labelValues is the values of a family's own labels, kept once for all subjects.
+type labelValues = unique.Handle[[4]string]
 
 // seriesSet holds one subject's series. A scrape sees all of a tick or none of it.
 type seriesSet struct {
 	exporter *Exporter
 	subject  sink.Subject
 
-	mu         sync.Mutex
-	model      string
-	values     map[series]float64
-	histograms map[histogramKey]prometheus.Histogram
+	mu    sync.Mutex
+	model string
+	// identity is the labels that name the subject.
+	identity []*dto.LabelPair
+	series   []series
 }
 
 // Identified drops the series of another model, or of none.
@@ -78,20 +76,39 @@ func (s *seriesSet) Ticked(tick *sink.Tick) {
 
 func (s *seriesSet) Close() { s.exporter.drop(s) }
 
-func (s *seriesSet) set(f *family, value float64, labels ...string) { s.values[key(f, labels)] = value }
-func (s *seriesSet) add(f *family, value float64, labels ...string) {
-	s.values[key(f, labels)] += value
+// find creates the series if it is not there. The pointer holds until the next call.
+func (s *seriesSet) find(f *family, labels []string) *series {
+	var values [4]string
+	copy(values[:], labels)
+	handle := unique.Make(values)
+	at := slices.IndexFunc(s.series, func(one series) bool { return one.family == f && one.labels == handle })
+	if at < 0 {
+		at = len(s.series)
+		s.series = append(s.series, series{family: f, labels: handle})
+	}
+	return &s.series[at]
+}
+
+func (s *seriesSet) set(f *family, value float64, labels ...string) { s.find(f, labels).value = value }
+func (s *seriesSet) add(f *family, value float64, labels ...string) { s.find(f, labels).value += value }
+
+func (s *seriesSet) distribute(f *family, load measure.Load, threshold float64, values ...float64) {
+	one := s.find(f, []string{string(load)})
+	if one.histogram == nil {
+		one.histogram = newHistogram(f, threshold)
+	}
+	one.histogram, _ = one.histogram.with(values...)
 }
 
 func (s *seriesSet) clear(f *family) {
-	maps.DeleteFunc(s.values, func(one series, _ float64) bool { return one.family == f })
+	s.series = slices.DeleteFunc(s.series, func(one series) bool { return one.family == f })
 }
 
 // reset creates at 0 every counter that an alert reads, or increase() would miss its first event.
 func (s *seriesSet) reset(model string) {
 	s.model = model
-	s.values = map[series]float64{}
-	s.histograms = map[histogramKey]prometheus.Histogram{}
+	s.identity = identityOf(&s.subject, model)
+	s.series = nil
 	s.set(interval, s.subject.Interval.Seconds())
 	s.set(sloFastPage, oneIf(!s.subject.NoFastPage))
 	s.stampTick()
@@ -162,15 +179,12 @@ func (s *seriesSet) observe(r *measure.Record) {
 		}
 	}
 	if r.TPOT != nil {
-		gaps := s.histogram(chunkGap, r.Load, 0)
-		for gap := range r.Trace.Gaps() {
-			gaps.Observe(gap)
-		}
+		s.distribute(chunkGap, r.Load, 0, slices.Collect(r.Trace.Gaps())...)
 	}
 }
 
 func (s *seriesSet) observeFigure(figure *measure.Figure, value float64, r *measure.Record) {
-	s.histogram(distributions[figure], r.Load, s.subject.SLO.Limit(figure)).Observe(value)
+	s.distribute(distributions[figure], r.Load, s.subject.SLO.Limit(figure), value)
 	if scaled := driftScale(value); figure.Drift && scaled >= 0 { // a counter cannot fall
 		labels := []string{figure.Name, string(r.Load), r.GPU.Model}
 		s.add(driftSamples, 1, labels...)
@@ -189,8 +203,8 @@ func (s *seriesSet) observeTarget(r *measure.Record) {
 	if r.Served.Joules != nil {
 		s.add(targetJoules, float64(*r.Served.Joules))
 	}
-	delete(s.values, key(targetRunning, nil))
-	delete(s.values, key(targetWaiting, nil))
+	s.clear(targetRunning)
+	s.clear(targetWaiting)
 	if r.Before != nil && !r.Before.Late {
 		s.set(targetRunning, r.Before.Running)
 	}
@@ -199,26 +213,17 @@ func (s *seriesSet) observeTarget(r *measure.Record) {
 	}
 }
 
-// identity gives the values of the labels that name the subject.
-func (s *seriesSet) identity() (naming, []string) {
+func identityOf(subject *sink.Subject, model string) []*dto.LabelPair {
+	identity := []*dto.LabelPair{pair("probe", subject.Name), pair("model", model)}
 	switch {
-	case s.subject.Pod != "":
-		return byPod, []string{s.subject.Name, s.model, s.subject.Namespace, s.subject.Pod}
-	case s.subject.Replica != "":
-		return byReplica, []string{s.subject.Name, s.model, s.subject.Replica}
+	case subject.Pod != "":
+		return append(identity, pair("target_namespace", subject.Namespace), pair("target_pod", subject.Pod))
+	case subject.Replica != "":
+		return append(identity, pair("replica", subject.Replica))
 	}
-	return byName, []string{s.subject.Name, s.model}
+	return identity
 }
 
-func (s *seriesSet) histogram(d *distribution, load measure.Load, threshold float64) prometheus.Histogram {
-	at := histogramKey{d, load}
-	if s.histograms[at] == nil {
-		labels := prometheus.Labels{"load": string(load)}
-		naming, identity := s.identity()
-		for i, value := range identity {
-			labels[identityLabels[naming][i]] = value
-		}
-		s.histograms[at] = d.histogram(labels, threshold)
-	}
-	return s.histograms[at]
+func pair(name, value string) *dto.LabelPair {
+	return &dto.LabelPair{Name: &name, Value: new(valid(value))}
 }

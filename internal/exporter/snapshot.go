@@ -1,45 +1,121 @@
 package exporter
 
 import (
-	"github.com/prometheus/client_golang/prometheus"
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
 	dto "github.com/prometheus/client_model/go"
 )
 
-// snapshot copies the series under the lock, so that a slow scrape neither holds up a probe nor sees half of one.
-func (s *seriesSet) snapshot() []prometheus.Metric {
+// snapshot is every subject's series, copied so that a slow scrape neither holds up a probe nor sees half of one.
+type snapshot []subjectSnapshot
+
+type subjectSnapshot struct {
+	identity []*dto.LabelPair
+	series   []series
+}
+
+// snapshot has the subjects in order, and of two that bear the same labels, only one.
+func (e *Exporter) snapshot(native bool) snapshot {
+	e.mu.Lock()
+	sets := slices.Collect(maps.Keys(e.series))
+	e.mu.Unlock()
+	all := make(snapshot, len(sets))
+	for i, set := range sets {
+		all[i] = set.snapshot(native)
+	}
+	slices.SortFunc(all, compareSubjects)
+	return slices.CompactFunc(all, func(a, b subjectSnapshot) bool { return compareSubjects(a, b) == 0 })
+}
+
+func compareSubjects(a, b subjectSnapshot) int {
+	return slices.CompareFunc(a.identity, b.identity, func(a, b *dto.LabelPair) int {
+		return cmp.Or(compareNames(a, b), strings.Compare(a.GetValue(), b.GetValue()))
+	})
+}
+
+func compareNames(a, b *dto.LabelPair) int { return strings.Compare(a.GetName(), b.GetName()) }
+
+func (s *seriesSet) snapshot(native bool) subjectSnapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	naming, identity := s.identity()
-	metrics := make([]prometheus.Metric, 0, len(s.values)+len(s.histograms))
-	var labels []string
-	for one, value := range s.values {
-		desc := one.family.descs[naming]
-		labels = append(append(labels[:0], one.labels[:one.family.labels]...), identity...)
-		metric, err := prometheus.NewConstMetric(desc, one.family.kind, value, labels...)
-		if err != nil {
-			metric = prometheus.NewInvalidMetric(desc, err)
+	copied := slices.Clone(s.series)
+	for i, one := range copied {
+		if one.histogram != nil && (native || one.histogram.coarse) {
+			now, nativePart := one.histogram.with()
+			now.native = nativePart
+			copied[i].histogram = now
 		}
-		metrics = append(metrics, metric)
 	}
-	for _, h := range s.histograms {
-		frozen := &frozenHistogram{desc: h.Desc()}
-		frozen.err = h.Write(&frozen.state)
-		metrics = append(metrics, frozen)
-	}
-	return metrics
+	return subjectSnapshot{s.identity, copied}
 }
 
-// frozenHistogram is a histogram as it was at one moment.
-type frozenHistogram struct {
-	desc  *prometheus.Desc
-	state dto.Metric
-	err   error
+// families lists those that have a series, by name.
+func (all snapshot) families() []*family {
+	present := map[*family]bool{}
+	for _, subject := range all {
+		for _, one := range subject.series {
+			present[one.family] = true
+		}
+	}
+	return slices.SortedFunc(maps.Keys(present), func(a, b *family) int { return strings.Compare(a.name, b.name) })
 }
 
-func (f *frozenHistogram) Desc() *prometheus.Desc { return f.desc }
+// sample is a series with all of its labels, by name.
+type sample struct {
+	labels []*dto.LabelPair
+	*series
+}
 
-func (f *frozenHistogram) Write(out *dto.Metric) error {
-	out.Label = f.state.GetLabel()
-	out.Histogram = f.state.GetHistogram()
-	return f.err
+// samples goes through one family. A sample's labels hold only until the next.
+func (all snapshot) samples(f *family) iter.Seq[sample] {
+	return func(yield func(sample) bool) {
+		shared := map[labelValues][]*dto.LabelPair{}
+		var labels []*dto.LabelPair
+		for _, subject := range all {
+			for i := range subject.series {
+				one := &subject.series[i]
+				if one.family != f {
+					continue
+				}
+				if shared[one.labels] == nil {
+					shared[one.labels] = f.pairs(one.labels)
+				}
+				labels = append(labels[:0], subject.identity...)
+				labels = append(labels, shared[one.labels]...)
+				slices.SortFunc(labels, compareNames)
+				if !yield(sample{labels, one}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (f *family) pairs(values labelValues) []*dto.LabelPair {
+	pairs := make([]*dto.LabelPair, len(f.labels))
+	for i, name := range f.labels {
+		pairs[i] = pair(name, values.Value()[i])
+	}
+	return pairs
+}
+
+func (all snapshot) message(f *family) *dto.MetricFamily {
+	message := &dto.MetricFamily{Name: &f.name, Help: &f.help, Type: &f.kind}
+	for one := range all.samples(f) {
+		metric := &dto.Metric{Label: slices.Clone(one.labels)}
+		switch f.kind {
+		case dto.MetricType_COUNTER:
+			metric.Counter = &dto.Counter{Value: &one.value}
+		case dto.MetricType_GAUGE:
+			metric.Gauge = &dto.Gauge{Value: &one.value}
+		default:
+			metric.Histogram = one.histogram.takeMessage()
+		}
+		message.Metric = append(message.Metric, metric)
+	}
+	return message
 }

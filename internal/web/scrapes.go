@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,9 +18,16 @@ type scrapes struct {
 
 	mu      sync.Mutex
 	running []*http.ResponseController
+	// inFlight also counts those that were ended, which take a moment to leave.
+	inFlight atomic.Int32
 }
 
 func (s *scrapes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	defer s.inFlight.Add(-1)
+	if s.inFlight.Add(1) > 2*maxScrapes {
+		http.Error(w, "too many scrapes at once; try again later", http.StatusServiceUnavailable)
+		return
+	}
 	own := http.NewResponseController(w)
 	s.mu.Lock()
 	if len(s.running) == maxScrapes {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/prometheus/common/expfmt"
 
 	"elanad/test/harness"
@@ -34,8 +36,27 @@ func TestStalledScrapersMakeRoomForANewOne(t *testing.T) {
 	}
 }
 
+func TestScrapesThatWillNotLeaveTurnAwayMore(t *testing.T) {
+	entered, leave := make(chan struct{}), make(chan struct{})
+	handler := &scrapes{next: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		entered <- struct{}{}
+		<-leave
+	})}
+	defer close(leave)
+	for range 2 * maxScrapes {
+		go handler.ServeHTTP(httptest.NewRecorder(), nil)
+		<-entered
+	}
+	reply := httptest.NewRecorder()
+	handler.ServeHTTP(reply, nil)
+	if reply.Code != http.StatusServiceUnavailable {
+		t.Errorf("got %d", reply.Code)
+	}
+}
+
 func TestAScrapeIsCompressedInEitherFormat(t *testing.T) {
-	site := &Site{Metrics: prometheus.DefaultGatherer, Log: slog.Default()}
+	metrics := promhttp.HandlerFor(prometheus.DefaultGatherer, promhttp.HandlerOpts{DisableCompression: true})
+	site := &Site{Metrics: metrics, Log: slog.Default()}
 	server := httptest.NewServer(site.Handler())
 	t.Cleanup(server.Close)
 	for _, format := range []expfmt.FormatType{expfmt.TypeTextPlain, expfmt.TypeProtoDelim} {
@@ -44,6 +65,9 @@ func TestAScrapeIsCompressedInEitherFormat(t *testing.T) {
 		request.Header.Set("Accept", string(expfmt.NewFormat(format)))
 		reply, err := http.DefaultClient.Do(request)
 		harness.Must(t, err)
+		page, err := io.ReadAll(reply.Body) // which checks the sum, here of a compressor that is used again
+		harness.Must(t, err)
+		harness.Contains(t, string(page), "go_goroutines")
 		harness.Must(t, reply.Body.Close())
 		if !reply.Uncompressed || expfmt.ResponseFormat(reply.Header).FormatType() != format {
 			t.Errorf("gzipped: %v; %v", reply.Uncompressed, reply.Header)

@@ -2,7 +2,6 @@
 package web
 
 import (
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,16 +17,13 @@ import (
 
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"github.com/prometheus/common/expfmt"
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 )
 
 // Site is what the routes draw on. None of it calls a server or a driver.
 type Site struct {
 	Version string
-	Metrics prometheus.Gatherer
+	Metrics http.Handler
 	Probes  func() []history.Entry
 	GPUs    func() []power.Snapshot
 	Status  func() sink.Status
@@ -45,16 +41,7 @@ func (s *Site) Handler() http.Handler {
 		middleware.SetHeader("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'self'"))
 	router.Get("/", s.page)
 	router.Get("/static/{name}", static)
-	metrics := promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{
-		ErrorLog:      slog.NewLogLogger(s.Log.Handler(), slog.LevelError),
-		ErrorHandling: promhttp.ContinueOnError,
-		// Those that were ended take a moment to leave.
-		MaxRequestsInFlight: 2 * maxScrapes,
-		DisableCompression:  true,
-	})
-	// promhttp's own gzip is at the default level, which takes more memory and time than a scrape is worth.
-	compress := middleware.Compress(gzip.BestSpeed, "text/plain", expfmt.ProtoType)
-	router.Method(http.MethodGet, "/metrics", &scrapes{next: compress(metrics)})
+	router.Method(http.MethodGet, "/metrics", &scrapes{next: compressed(s.Metrics)})
 	router.Get("/api/v1/probes", s.probes)
 	router.Get("/config", s.config)
 	router.Get("/-/healthy", text("healthy\n"))

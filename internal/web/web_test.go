@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"elanad/internal/history"
 	"elanad/internal/measure"
 	"elanad/internal/power"
@@ -19,7 +17,7 @@ import (
 
 func request(recent *history.History, status sink.Status, method, path string) *httptest.ResponseRecorder {
 	site := &Site{
-		Metrics: prometheus.NewRegistry(),
+		Metrics: text("up 1\n"),
 		Probes:  recent.Snapshot,
 		GPUs:    func() []power.Snapshot { return nil },
 		Status:  func() sink.Status { return status },
