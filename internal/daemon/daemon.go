@@ -37,7 +37,7 @@ type Daemon struct {
 	configError string
 	refused     time.Time
 	loaded      time.Time
-	groups      map[string]*task[config.Probe]
+	groups      map[string]*task[*config.Probe]
 	discoveries map[string]sink.Discovery
 }
 
@@ -46,7 +46,7 @@ func New(options Options) *Daemon {
 	return &Daemon{
 		Options:     options,
 		reloads:     make(chan chan error),
-		groups:      map[string]*task[config.Probe]{},
+		groups:      map[string]*task[*config.Probe]{},
 		discoveries: map[string]sink.Discovery{},
 	}
 }
@@ -102,28 +102,29 @@ func (d *Daemon) Run(ctx context.Context) {
 }
 
 func (d *Daemon) apply(ctx context.Context) {
-	wanted := map[string]config.Probe{}
+	wanted := map[string]*config.Probe{}
 	for _, p := range d.configured() {
 		if p.Pods != nil {
-			wanted[p.Spec.Name] = p
+			wanted[p.Spec.Name] = new(p)
 			continue
 		}
 		for _, replica := range p.EachReplica() {
 			for _, one := range replica.EachModel() {
-				wanted[p.Spec.Name+"\n"+one.Replica+"\n"+one.Target.Model] = one // no name holds a line break
+				wanted[p.Spec.Name+"\n"+one.Replica+"\n"+one.Target.Model] = &one // no name holds a line break
 			}
 		}
 	}
-	reconcile(ctx, d.groups, wanted, func(ctx context.Context, p config.Probe) {
+	peers := len(wanted)
+	reconcile(ctx, d.groups, wanted, func(ctx context.Context, p *config.Probe) {
 		if p.Pods != nil {
 			d.followPods(ctx, p)
 		} else {
-			d.runProbe(ctx, p, kube.Pod{}, len(wanted))
+			d.runProbe(ctx, p, kube.Pod{}, peers)
 		}
 	})
 }
 
-func (d *Daemon) runProbe(ctx context.Context, p config.Probe, pod kube.Pod, peers int) {
+func (d *Daemon) runProbe(ctx context.Context, p *config.Probe, pod kube.Pod, peers int) {
 	r := newRunner(d.Options, p, pod)
 	defer r.feed.Close()
 	// Many probes start over a longer time, so that their warm-ups do not come as a burst.

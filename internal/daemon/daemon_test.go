@@ -200,7 +200,7 @@ func TestAProbeThatIsCutShortIsNoFailure(t *testing.T) {
 		}))), "")
 	harness.Must(t, err)
 	var recent history.History
-	r := newRunner(Options{Host: &probe.Host{}, Sink: &recent, Log: zap.NewNop()}, probes[0], kube.Pod{})
+	r := newRunner(Options{Host: &probe.Host{}, Sink: &recent, Log: zap.NewNop()}, &probes[0], kube.Pod{})
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() { <-asked; cancel() }()
 	r.tick(ctx)

@@ -14,7 +14,7 @@ import (
 )
 
 // followPods keeps a runner for each Ready pod that the probe selects.
-func (d *Daemon) followPods(ctx context.Context, p config.Probe) {
+func (d *Daemon) followPods(ctx context.Context, p *config.Probe) {
 	name := p.Spec.Name
 	log := d.Log.With(zap.String("probe", name))
 	runners := map[string]*task[kube.Pod]{}
@@ -30,8 +30,8 @@ func (d *Daemon) followPods(ctx context.Context, p config.Probe) {
 		}
 		reconcile(ctx, runners, wanted, func(ctx context.Context, pod kube.Pod) {
 			var models sync.WaitGroup
-			for _, one := range d.aimedAt(p, pod).EachModel() {
-				models.Go(func() { d.runProbe(ctx, one, pod, len(wanted)) })
+			for _, one := range d.aimedAt(*p, pod).EachModel() {
+				models.Go(func() { d.runProbe(ctx, &one, pod, len(wanted)) })
 			}
 			models.Wait()
 		})

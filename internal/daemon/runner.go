@@ -18,11 +18,12 @@ import (
 
 // runner probes one server on its schedule.
 type runner struct {
-	config config.Probe
+	config *config.Probe
 	host   *probe.Host
 	prober *probe.Prober
 	feed   sink.Feed
 	log    *zap.Logger
+	names  []zap.Field
 
 	mu           sync.Mutex
 	graceEnds    time.Time // zero after the first success
@@ -36,7 +37,7 @@ type runner struct {
 	untold []measure.Change
 }
 
-func newRunner(options Options, p config.Probe, pod kube.Pod) *runner {
+func newRunner(options Options, p *config.Probe, pod kube.Pod) *runner {
 	prober := probe.New(p.Target, options.Host)
 	subject := sink.Subject{
 		Name:        p.Spec.Name,
@@ -59,7 +60,8 @@ func newRunner(options Options, p config.Probe, pod kube.Pod) *runner {
 		host:      options.Host,
 		prober:    prober,
 		feed:      options.Sink.Open(subject),
-		log:       subject.Logger(options.Log),
+		log:       options.Log,
+		names:     subject.Fields(),
 		graceEnds: time.Now().Add(time.Duration(p.Spec.StartupGrace)),
 	}
 }
@@ -110,7 +112,8 @@ func (r *runner) plan() probe.Plan {
 				return false
 			}
 			found := r.prober.Identity()
-			r.log.Info("found the server", zap.Stringer("server", found.Engine), zap.String("model", found.Model))
+			log := r.log.With(r.names...)
+			log.Info("found the server", zap.Stringer("server", found.Engine), zap.String("model", found.Model))
 			return time.Since(began) <= patience
 		},
 	}
