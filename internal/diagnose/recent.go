@@ -42,7 +42,7 @@ func (recent *Recent) values(of quantity) (known []float64) {
 func (recent *Recent) usual() sample {
 	usual := unknownSample()
 	for of := range quantityCount {
-		usual.set(of, median(recent.values(of)))
+		usual.set(of, lowMedian(recent.values(of)))
 	}
 	return usual
 }
@@ -66,16 +66,17 @@ func (recent *Recent) farBelow(of quantity, value, least float64) bool {
 	if len(values) < enough {
 		return false
 	}
-	middle := *median(values)
+	middle := *lowMedian(values)
 	for i := range values {
 		values[i] = math.Abs(values[i] - middle)
 	}
-	sigma := madToSigma * *median(values)
+	sigma := madToSigma * *lowMedian(values)
 	return value > middle+max(6*sigma, middle/2, least)
 }
 
-// median is the lower of two middle values, and nil of none.
-func median(values []float64) *float64 {
+// lowMedian is the lower of two middle values, and nil of none. With their mean, as in measure.Quantile,
+// one slow probe among the first two would move the usual halfway.
+func lowMedian(values []float64) *float64 {
 	if len(values) == 0 {
 		return nil
 	}

@@ -65,7 +65,7 @@ func sampleOf(r *measure.Record) sample {
 	}
 	s[decoding] = s[ttlt] - s[ttft]
 	if r.TPOT != nil {
-		s.set(step, median(slices.Collect(r.Trace.Gaps())))
+		s.set(step, lowMedian(slices.Collect(r.Trace.Gaps())))
 	}
 	s.set(queue, r.QueueSeconds())
 	s.set(prefill, r.PrefillSeconds())

@@ -49,6 +49,7 @@ type GPU struct {
 	// Only the worker uses these.
 	drained  time.Time // wall-clock time of the newest sample seen
 	drainAt  time.Time
+	fresh    []timedSample // the latest drain, whose memory the next takes over
 	meter    meter
 	statusAt time.Time
 

@@ -55,7 +55,7 @@ func (g *GPU) count(err error) {
 	}
 }
 
-// drain fetches the driver's new samples and puts them on the GPU's clock.
+// drain fetches the driver's new samples and puts them on the GPU's clock. They hold until the next call.
 func (g *GPU) drain() ([]timedSample, error) {
 	now := time.Now()
 	wall := now.Round(0)
@@ -65,7 +65,7 @@ func (g *GPU) drain() ([]timedSample, error) {
 	g.drainAt = now
 	raw, err := g.device.Samples(g.drained)
 	g.count(err)
-	samples := make([]timedSample, 0, len(raw))
+	samples := g.fresh[:0]
 	bounds := g.bounds()
 	for _, s := range raw {
 		if !s.At.After(g.drained) || s.At.Sub(wall) > time.Second {
@@ -78,6 +78,7 @@ func (g *GPU) drain() ([]timedSample, error) {
 			g.count(errImplausible)
 		}
 	}
+	g.fresh = samples
 	return samples, err
 }
 

@@ -43,7 +43,7 @@ func (r recording) edges() []edge {
 }
 
 func median(values []float64) float64 {
-	return slices.Sorted(slices.Values(values))[len(values)/2]
+	return measure.Quantile(slices.Sorted(slices.Values(values)), 0.5)
 }
 
 // sharp keeps the edges that a late or failed poll did not blur, and returns their usual width.
@@ -180,7 +180,8 @@ type timedSample struct {
 }
 
 // sampleReadings turns the driver's samples into readings, with a rejected one for each that is missing.
-func sampleReadings(samples []timedSample, period float64) (readings []measure.Reading) {
+func sampleReadings(samples []timedSample, period float64) []measure.Reading {
+	readings := make([]measure.Reading, 0, len(samples))
 	for i := 1; i < len(samples); i++ {
 		from := samples[i-1].at
 		s := samples[i]
