@@ -10,6 +10,7 @@ import (
 
 	"elanad/internal/engine"
 	"elanad/internal/protocol"
+	"elanad/internal/sim"
 )
 
 func TestIdentityFollowsTheServer(t *testing.T) {
@@ -60,5 +61,20 @@ func TestAServerThatWasStillLoadingIsRecognisedLater(t *testing.T) {
 	p := ready(t, target, nil, 1)
 	if p.identify(t.Context()) != nil || p.Identity().Engine != engine.SGLang || p.current().warm.Load() {
 		t.Errorf("%+v", p.Identity())
+	}
+}
+
+func TestAProbeAsksOnceWhetherTheModelIsLoaded(t *testing.T) {
+	model := sim.NewServer(sim.Behaviour{}, nil)
+	var asked atomic.Int64
+	model.HandleFunc("GET /api/ps", func(w http.ResponseWriter, _ *http.Request) {
+		asked.Add(1)
+		_, _ = fmt.Fprintf(w, `{"models":[{"name":%q,"digest":"abc"}]}`, sim.Model)
+	})
+	target := serve(t, model)
+	target.Engine = engine.Ollama
+	record, step := ready(t, target, nil, 1).Probe(t.Context(), Plan{OnlyIfLoaded: true})
+	if step != Measuring || asked.Load() != 1 || record.Signature.Weights != "abc" {
+		t.Errorf("asked %d times, and came to step %d: %+v", asked.Load(), step, record)
 	}
 }

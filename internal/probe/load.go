@@ -29,8 +29,6 @@ type loadReader struct {
 	// latest is the last reading, and fastest the least time that one has taken.
 	latest  *measure.Activity
 	fastest time.Duration
-	// lateAt is when a reading last came too late for its request.
-	lateAt time.Time
 	// switched is the last two times at which another process answered than the time before.
 	switched [2]time.Time
 }
@@ -98,25 +96,17 @@ func (l *loadReader) balanced() bool {
 func (l *loadReader) begin(ctx context.Context, onTime bool) func() *measure.Activity {
 	const slowestNetwork = 400 * time.Millisecond
 	var limit <-chan time.Time
-	var freezes bool
 	if onTime {
 		l.mu.Lock()
 		limit = time.After(sendDelay + min(l.fastest, slowestNetwork))
-		freezes = time.Since(l.lateAt) < featureRetry
 		l.mu.Unlock()
 	}
 	done := make(chan *measure.Activity, 1)
 	go func() { done <- l.read(ctx) }()
 	select {
 	case reading := <-done:
-		if freezes { // to send as soon as it answers would be to miss the end of each freeze
-			<-limit
-		}
 		return func() *measure.Activity { return reading }
 	case <-limit:
-		l.mu.Lock()
-		l.lateAt = time.Now()
-		l.mu.Unlock()
 		return sync.OnceValue(func() *measure.Activity {
 			reading := <-done
 			if reading != nil {

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"elanad/internal/measure"
 	"elanad/internal/sim"
@@ -39,12 +38,6 @@ func TestAProbeDoesNotWaitForAFrozenServer(t *testing.T) {
 	r := once(t.Context(), p)
 	if r.Outcome != measure.OK || gaveUp.Load() > 0 || r.Load != measure.UnknownLoad || r.Has(measure.PromptLengthOff) {
 		t.Errorf("after %d requests were given up: %+v", gaveUp.Load(), r.Result)
-	}
-	frozen.Store(false)
-	began := time.Now()
-	r = once(t.Context(), p)
-	if r.Started.Sub(began) < sendDelay {
-		t.Errorf("sent after %v, at a moment that the server chose", r.Started.Sub(began))
 	}
 }
 

@@ -85,6 +85,12 @@ const Unhurried = 24 * time.Hour
 // Prepare identifies the server, and warms it up if it is new. It returns the step that it came to,
 // and for any but Measuring, the record that stopped it there.
 func (p *Prober) Prepare(ctx context.Context, plan Plan) (*measure.Record, Step) {
+	var residence engine.Residence
+	return p.prepare(ctx, plan, &residence)
+}
+
+// prepare fills in the residence under Plan.OnlyIfLoaded.
+func (p *Prober) prepare(ctx context.Context, plan Plan, residence *engine.Residence) (*measure.Record, Step) {
 	identifying := ctx
 	if p.current().measuring.Load() {
 		var cancel context.CancelFunc
@@ -99,7 +105,10 @@ func (p *Prober) Prepare(ctx context.Context, plan Plan) (*measure.Record, Step)
 	if plan.OnIdentified != nil {
 		plan.OnIdentified(p.Identity())
 	}
-	if plan.OnlyIfLoaded && (identifier{p.caller}).residence(ctx, p.Identity()).Unloaded {
+	if plan.OnlyIfLoaded {
+		*residence = identifier{p.caller}.residence(ctx, p.Identity())
+	}
+	if residence.Unloaded {
 		return nil, Unloaded
 	}
 	if plan.WarmUps == 0 || p.current().warm.Load() {
@@ -118,7 +127,8 @@ func (p *Prober) Prepare(ctx context.Context, plan Plan) (*measure.Record, Step)
 
 // Probe prepares the server, and measures one request on a fresh connection. The record is of the step returned.
 func (p *Prober) Probe(ctx context.Context, plan Plan) (*measure.Record, Step) {
-	if record, step := p.Prepare(ctx, plan); step != Measuring {
+	var residence engine.Residence
+	if record, step := p.prepare(ctx, plan, &residence); step != Measuring {
 		return record, step
 	}
 	tailBy := time.Now().Add(plan.TailWithin)
@@ -128,8 +138,7 @@ func (p *Prober) Probe(ctx context.Context, plan Plan) (*measure.Record, Step) {
 	job := p.takeJob(ctx, s, onTime)
 	asking, cancel := context.WithTimeout(ctx, sendDelay)
 	defer cancel()
-	var residence engine.Residence
-	if !s.failing.Load() {
+	if !plan.OnlyIfLoaded && !s.failing.Load() {
 		residence = identifier{p.caller}.residence(asking, p.Identity())
 	}
 	session := p.open(ctx, plan.Patience, onTime)
