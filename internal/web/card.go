@@ -66,6 +66,16 @@ func newCard(e *history.Entry, v view, only bool) card {
 	return c
 }
 
+// Remarks leaves out why there is no J/tail, which has no tile.
+func (c card) Remarks() []string {
+	if c.Current == nil {
+		return nil
+	}
+	shown := c.Current.Result
+	shown.TailAbsent = ""
+	return shown.Remarks()
+}
+
 // tile shows no figure while the probe fails.
 func (c *card) tile(index int) tile {
 	figure := history.Tiles[index]

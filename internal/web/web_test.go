@@ -47,6 +47,21 @@ func TestRoutes(t *testing.T) {
 		`{"schema":1,"probes":[]}`)
 }
 
+func TestThePageExplainsOnlyTheFiguresThatItShows(t *testing.T) {
+	r := &measure.Record{
+		Result: measure.Result{Outcome: measure.OK, Latency: measure.Latency{TTFT: new(0.1), TTLT: new(0.1)}},
+	}
+	r.EnergyAbsent = measure.SensorTooCoarse
+	r.TailAbsent = measure.NotSettled
+	var recent history.History
+	recent.Open(sink.Subject{Name: "a"}).Ticked(&sink.Tick{Record: r})
+	page := request(&recent, sink.Status{}, http.MethodGet, "/").Body.String()
+	harness.Contains(t, page, "joules withheld")
+	if strings.Contains(page, measure.TailEnergy.Label) || r.TailAbsent == "" {
+		t.Errorf("%s", page)
+	}
+}
+
 func TestAFailingProbeShowsItsCauseAsTextAndNoOldFigure(t *testing.T) {
 	const markup = `<img src=x onerror="alert(1)">`
 	good := &measure.Record{
