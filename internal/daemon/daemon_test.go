@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -13,8 +14,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/common/expfmt"
 	"go.uber.org/goleak"
 	"go.uber.org/zap"
 
@@ -67,14 +66,14 @@ func TestTicksKeepTheirBeatAndReplicasDoNotShareOne(t *testing.T) {
 // rig is a running daemon whose configuration is a string.
 type rig struct {
 	*Daemon
-	text     atomic.Pointer[string]
-	registry *prometheus.Registry
-	history  history.History
-	stop     func()
+	text    atomic.Pointer[string]
+	metrics http.Handler
+	history history.History
+	stop    func()
 }
 
 func start(t *testing.T, text string, cluster *kube.Cluster, drivers ...power.Driver) *rig {
-	r := &rig{registry: prometheus.NewRegistry()}
+	r := &rig{}
 	r.text.Store(&text)
 	host := &probe.Host{Power: power.NewMonitor(power.Options{}, zap.NewNop(), drivers...)}
 	metrics := &exporter.Exporter{GPUs: host.Power.Snapshots}
@@ -83,7 +82,7 @@ func start(t *testing.T, text string, cluster *kube.Cluster, drivers ...power.Dr
 		Host: host, Sink: sink.All{metrics, &r.history}, Cluster: cluster, Log: zap.NewNop(),
 	})
 	metrics.Status = r.Status
-	r.registry.MustRegister(metrics)
+	r.metrics = metrics.Handler(slog.Default())
 	harness.Must(t, r.Configure())
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
@@ -95,13 +94,9 @@ func start(t *testing.T, text string, cluster *kube.Cluster, drivers ...power.Dr
 }
 
 func (r *rig) scrape(t *testing.T) string {
-	families, err := r.registry.Gather()
-	harness.Must(t, err)
-	var page strings.Builder
-	for _, family := range families {
-		_, _ = expfmt.MetricFamilyToText(&page, family)
-	}
-	return page.String()
+	page := httptest.NewRecorder()
+	r.metrics.ServeHTTP(page, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil))
+	return page.Body.String()
 }
 
 func (r *rig) await(t *testing.T, least float64, name string, labels ...string) (page string) {

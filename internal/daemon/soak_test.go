@@ -27,13 +27,17 @@ import (
 const (
 	soakProbes, steady = 100_000, 100
 	soakInterval       = 60 * time.Millisecond
+	soakSLO            = 25 * time.Millisecond
 )
 
-// unruly misbehaves on one generation in twenty.
+// unruly misbehaves on one generation in twenty, and is slow on as many.
 func unruly(model http.Handler) http.Handler {
 	flood := bytes.Repeat([]byte("x"), 5<<20)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fault := rand.IntN(1000)
+		if r.Method == http.MethodPost && fault >= 950 {
+			time.Sleep(soakSLO)
+		}
 		if r.Method != http.MethodPost || fault >= 50 {
 			model.ServeHTTP(w, r)
 			return
@@ -120,13 +124,20 @@ func (r *rig) leastFootprint(t *testing.T) footprint {
 
 func TestSoak(t *testing.T) {
 	gpu := sim.NewGPU(sim.Datacenter)
-	url := serve(t, unruly(sim.NewServer(sim.Behaviour{}, gpu)))
+	var names, replacements novelty
+	model := sim.NewServer(sim.Behaviour{}, gpu)
+	url := serve(t, unruly(names.signing(model)))
+	rotating := serve(t, (&novelty{cycle: longCycle}).signing(model))
+	upgraded := serve(t, names.upgrading(model, false))
+	replaced := serve(t, replacements.upgrading(model, true))
 	configure := func(round int) string {
-		text := fmt.Sprintf("defaults: {url: %q, model: m, server: tgi, metrics_url: none, gpus: none, interval: %v, "+
+		text := fmt.Sprintf("defaults: {url: %q, server: tgi, metrics_url: none, gpus: none, interval: %v, "+
 			"prompt_tokens: 40, output_tokens: 2}\nprobes:\n", url, soakInterval)
 		for i := range steady {
-			text += fmt.Sprintf("  - {name: steady%d, prefix_cache: hit}\n", i)
+			text += fmt.Sprintf("  - {name: steady%d, model: m, prefix_cache: hit, slo: {ttft: %v}}\n", i, soakSLO)
 		}
+		text += fmt.Sprintf("  - {name: upgraded, url: %q}\n  - {name: replaced, url: %q}\n", upgraded, replaced)
+		text += fmt.Sprintf("  - {name: rotating, url: %q}\n", rotating)
 		return text + fmt.Sprintf("  - {name: passing%d}\n  - {name: powered, gpus: all, interval: "+
 			"500ms}\n  - {name: pods, kubernetes: {selector: a, node: all, port: %s}}\n",
 			round, url[strings.LastIndex(url, ":")+1:])
@@ -167,6 +178,12 @@ func TestSoak(t *testing.T) {
 			t.Errorf("no probe ended in %s", outcome)
 		}
 	}
+	t.Logf("slow: %v", harness.Sum(page, "elana_slow_probes_total"))
+	checkChanges(t, page)
+	if n := replacements.made.Load(); n < 2*longCycle { // each replacement resets the series that would count it
+		t.Errorf("the server that is replaced gave only %d models and versions", n)
+	}
+	r.checkIncidents(t, began)
 	// Ticks in flight are not counted yet, but a lost one would never be.
 	var due float64
 	harness.Eventually(t, "every tick to be a result or a skip", func() bool {
