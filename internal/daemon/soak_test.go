@@ -65,7 +65,11 @@ func unruly(model http.Handler) http.Handler {
 }
 
 // flickering is a GPU that is healthy, lost and hung by turns.
-type flickering struct{ *sim.GPU }
+type flickering struct {
+	*sim.GPU
+	// over ends a hang, so that none outlasts the test.
+	over <-chan struct{}
+}
 
 func (f flickering) Devices() ([]power.Device, error) { return []power.Device{f}, nil }
 
@@ -74,7 +78,10 @@ func (f flickering) Samples(after time.Time) ([]power.Sample, error) {
 	case 1:
 		return nil, errors.New("lost")
 	case 3:
-		time.Sleep(3 * time.Second)
+		select {
+		case <-time.After(3 * time.Second):
+		case <-f.over:
+		}
 	}
 	return f.GPU.Samples(after)
 }
@@ -142,7 +149,7 @@ func TestSoak(t *testing.T) {
 			"500ms}\n  - {name: pods, kubernetes: {selector: a, node: all, port: %s}}\n",
 			round, url[strings.LastIndex(url, ":")+1:])
 	}
-	r := start(t, configure(0), churning(t), flickering{gpu})
+	r := start(t, configure(0), churning(t), flickering{gpu, t.Context().Done()})
 	began := time.Now()
 	var early footprint
 	var page string
@@ -195,5 +202,4 @@ func TestSoak(t *testing.T) {
 	})
 	t.Logf("%.0f ticks were due in %v", due, time.Since(began).Round(time.Second))
 	r.stop()
-	time.Sleep(3 * time.Second) // for a hung call to return, before the check for leaked goroutines
 }
