@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"elanad/internal/history"
 	"elanad/internal/measure"
 	"elanad/internal/power"
@@ -19,7 +17,7 @@ import (
 
 func request(recent *history.History, status sink.Status, method, path string) *httptest.ResponseRecorder {
 	site := &Site{
-		Metrics: prometheus.NewRegistry(),
+		Metrics: text("up 1\n"),
 		Probes:  recent.Snapshot,
 		GPUs:    func() []power.Snapshot { return nil },
 		Status:  func() sink.Status { return status },
@@ -47,6 +45,21 @@ func TestRoutes(t *testing.T) {
 	}
 	harness.Contains(t, request(&history.History{}, sink.Status{}, http.MethodGet, "/api/v1/probes").Body.String(),
 		`{"schema":1,"probes":[]}`)
+}
+
+func TestThePageExplainsOnlyTheFiguresThatItShows(t *testing.T) {
+	r := &measure.Record{
+		Result: measure.Result{Outcome: measure.OK, Latency: measure.Latency{TTFT: new(0.1), TTLT: new(0.1)}},
+	}
+	r.EnergyAbsent = measure.SensorTooCoarse
+	r.TailAbsent = measure.NotSettled
+	var recent history.History
+	recent.Open(sink.Subject{Name: "a"}).Ticked(&sink.Tick{Record: r})
+	page := request(&recent, sink.Status{}, http.MethodGet, "/").Body.String()
+	harness.Contains(t, page, "joules withheld")
+	if strings.Contains(page, measure.TailEnergy.Label) || r.TailAbsent == "" {
+		t.Errorf("%s", page)
+	}
 }
 
 func TestAFailingProbeShowsItsCauseAsTextAndNoOldFigure(t *testing.T) {
