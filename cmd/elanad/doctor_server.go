@@ -58,7 +58,7 @@ func examineServer(ctx context.Context, f *report.Findings, p *config.Probe, pro
 	switch {
 	case !features.Metrics:
 		f.Add(report.Note, "load", "unknown: "+cmp.Or(features.MetricsProblem, "no metrics were read"),
-			cmp.Or(found.Engine.MetricsAdvice, "if the server has metrics elsewhere, set --metrics-url"))
+			metricsAdvice(found.Engine))
 	case result.Load == measure.UnknownLoad:
 		f.Add(report.Note, "load", "unknown: the metrics do not show this probe, or the GPU is shared",
 			"probe each replica, not their balancer")
@@ -118,4 +118,13 @@ func examineWorkload(f *report.Findings, t *probe.Target, r *measure.Record, fea
 	default:
 		f.Add(report.Good, "cache", "defeated by a random opening", "")
 	}
+}
+
+// metricsAdvice allows for a gateway that passes the API and not the metrics.
+func metricsAdvice(server *engine.Engine) string {
+	const elsewhere = "if the server has metrics elsewhere, set --metrics-url"
+	if server.MetricsAdvice == "" || server.MetricsPath == "" {
+		return cmp.Or(server.MetricsAdvice, elsewhere)
+	}
+	return server.MetricsAdvice + "; or, " + elsewhere
 }

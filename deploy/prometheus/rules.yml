@@ -232,7 +232,7 @@ groups:
             {{- else if eq $cause "throttle" }} every token was slower, and a GPU was throttled.
             {{- else if eq $cause "decode" }} every token was slower, with no extra load or throttling in sight.
             {{- else if eq $cause "preemption" }} the reply paused while the server preempted requests.
-            {{- else if eq $cause "stall" }} the reply paused once, with no preemption in sight.
+            {{- else if eq $cause "stall" }} the reply paused, with no preemption in sight.
             {{- else if eq $cause "buffering" }} something on the way held tokens back and released them in bursts.
             {{- else if $cause }} the evidence does not decide.
             {{- end }}
@@ -501,7 +501,7 @@ groups:
           summary: >-
             {{ $labels.probe }}: no tick has ended for {{ $value | humanizeDuration }}.
           description: >-
-            Check that the key file is not on a hung mount, and that the host's clock is right.
+            Check that the prompt file is not on a hung mount, and that the host's clock is right.
           runbook: &Stalled "{{ $externalURL }}/alerts?search=ElanaStalled"
           runbook_url: *Stalled
 

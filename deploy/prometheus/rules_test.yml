@@ -214,7 +214,7 @@ tests:
           - exp_labels: {probe: stuck, severity: warning}
             exp_annotations:
               description: >-
-                Check that the key file is not on a hung mount, and that the host's clock is right.
+                Check that the prompt file is not on a hung mount, and that the host's clock is right.
               runbook: /alerts?search=ElanaStalled
               runbook_url: /alerts?search=ElanaStalled
               summary: "stuck: no tick has ended for 10m 0s."

@@ -149,7 +149,8 @@ func TestEveryMetricThatIsNamedExistsAndIsDocumented(t *testing.T) {
 		"deploy/prometheus/rules.yml"), -1) {
 		exported = append(exported, match[1])
 	}
-	for _, path := range harness.Files(t, "README.md", "docs/*.md", "dashboards/*.json", "deploy/prometheus/*.yml") {
+	naming := harness.Files(t, "README.md", "docs/*.md", "docs/*/*.md", "dashboards/*.json", "deploy/prometheus/*.yml")
+	for _, path := range naming {
 		for _, name := range regexp.MustCompile(`(probe:)?elana_[\w:]*\w`).FindAllString(harness.Read(t, path), -1) {
 			if !slices.Contains(exported, name) {
 				t.Errorf("%s names %s, which is neither exported nor recorded", path, name)

@@ -48,7 +48,15 @@ func (t *Timeline) Shift(seconds float64) {
 type stretch []Reading
 
 func (s stretch) where(keep func(Reading) bool) stretch {
-	return slices.DeleteFunc(slices.Clone(s), func(r Reading) bool { return !keep(r) })
+	first := slices.IndexFunc(s, keep)
+	if first < 0 {
+		return nil
+	}
+	end := len(s)
+	for !keep(s[end-1]) {
+		end--
+	}
+	return slices.DeleteFunc(slices.Clone(s[first:end]), func(r Reading) bool { return !keep(r) })
 }
 
 func (s stretch) touching(from, to float64) stretch {

@@ -20,7 +20,8 @@ type Calibration struct {
 	mu            sync.Mutex
 	words, tokens int
 	slope         float64
-	// reach is the distance in words between the two counts that gave the slope; 0 while it is a guess.
+	// reach is the longest distance in words between two counts that gave a slope; 0 while that is a guess.
+	// Counts that lie much closer give none, since their noise would outweigh their difference.
 	reach int
 }
 
@@ -41,7 +42,7 @@ func (c *Calibration) Observe(prompt *Prompt, tokens int) {
 		// A count that does not follow the length is that of a cut prompt, or no count at all.
 		if slope := float64(tokens-c.tokens) / float64(words-c.words); slope >= leastSlope && slope <= mostSlope {
 			c.slope = slope
-			c.reach = reach
+			c.reach = max(c.reach, reach)
 		}
 	}
 	c.words = words

@@ -130,3 +130,14 @@ func TestAConversationAsksAFilesQuestionsWithTheRealReplies(t *testing.T) {
 		want = append(want, assistant("to "+question))
 	}
 }
+
+// Two tokens make a word, but the last counts are 6 off, as when a prompt happens to have long words.
+func TestEverCloserCountsDoNotSpoilTheSlope(t *testing.T) {
+	var c Calibration
+	for _, count := range [][2]int{{50, 120}, {250, 520}, {150, 320}, {200, 420}, {175, 370}, {188, 390}, {180, 386}} {
+		c.Observe(&Prompt{words: count[0]}, count[1])
+	}
+	if words := c.wordsFor(520); distance(words, 250) > 5 {
+		t.Errorf("%d words for 520 tokens, want about 250", words)
+	}
+}

@@ -12,12 +12,6 @@ import (
 	h "elanad/test/harness"
 )
 
-// The model that scripts/components downloads.
-const (
-	smolLM         = "HuggingFaceTB/SmolLM2-135M-Instruct"
-	smolLMRevision = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
-)
-
 // startPython runs a server that takes --host and --port, keeps it off the network, and returns its URL.
 func startPython(t *testing.T, cmd *exec.Cmd, env ...string) string {
 	address := h.FreeAddress(t)

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"html"
-	"net"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -110,22 +109,12 @@ func TestRecipeNginx(t *testing.T) {
 	r.shows(r.next("curl").output(), `probe="direct",result="connect"} 0`, `probe="gateway",result="connect"}`)
 }
 
-// startLlamaWithContext starts a llama.cpp that refuses any prompt of so many tokens or more.
-func startLlamaWithContext(t *testing.T, tokens string) string {
-	address := h.FreeAddress(t)
-	host, port, _ := net.SplitHostPort(address)
-	h.Start(t, exec.Command("llama-server", "-m", tinyModel(t), "--alias", "tiny", "--host", host, "--port", port,
-		"--offline", "--no-ui", "-c", tokens, "-np", "1", "-t", "1"))
-	h.Eventually(t, "llama.cpp", func() bool { return h.Get("http://"+address+"/health") != "" })
-	return "http://" + address
-}
-
 // The bad candidate has too short a context. That regresses on any machine, however fast or busy.
 func TestRecipeCIGate(t *testing.T) {
 	r := openRecipe(t, "ci-gate.md", "--requests 100", "--requests 30", "--output-tokens 32", "--output-tokens 4")
 	r.serve(serverOnPage, startLlama(t))
 	r.next("elanad sweep").output()
-	r.serve(serverOnPage, startLlamaWithContext(t, "256"))
+	r.serve(serverOnPage, runLlama(t, "-c", "256").url)
 	r.next("elanad sweep").output()
 
 	gate := r.next("elanad compare")

@@ -37,11 +37,12 @@ type llama struct {
 // startLlama is for tests that need only the URL.
 func startLlama(t *testing.T) string { return runLlama(t).url }
 
-func runLlama(t *testing.T) llama {
+func runLlama(t *testing.T, moreFlags ...string) llama {
 	address := h.FreeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
 	cmd := exec.Command("llama-server", "-m", tinyModel(t), "--alias", "tiny", "--host", host, "--port", port,
 		"--offline", "--no-ui", "--metrics", "-c", "4096", "-np", "1", "-t", "1")
+	cmd.Args = append(cmd.Args, moreFlags...)
 	l := llama{Process: h.Start(t, cmd), url: "http://" + address}
 	h.Eventually(t, "llama.cpp", func() bool { return h.Get(l.url+"/health") != "" })
 	return l

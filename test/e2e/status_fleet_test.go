@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	client "github.com/prometheus/client_golang/prometheus"
-
 	recall "elanad/internal/history"
 	"elanad/internal/measure"
 	"elanad/internal/power"
@@ -61,11 +59,10 @@ func newFleet(t *testing.T, probes int) *fleet {
 		}
 	}
 	site := (&web.Site{
-		Metrics: client.NewRegistry(),
-		Probes:  recent.Snapshot,
-		GPUs:    func() []power.Snapshot { return nil },
-		Status:  func() sink.Status { return sink.Status{} },
-		Log:     slog.New(slog.DiscardHandler),
+		Probes: recent.Snapshot,
+		GPUs:   func() []power.Snapshot { return nil },
+		Status: func() sink.Status { return sink.Status{} },
+		Log:    slog.New(slog.DiscardHandler),
 	}).Handler()
 	f.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/" {

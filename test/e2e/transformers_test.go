@@ -11,12 +11,14 @@ import (
 
 	"elanad/internal/measure"
 	h "elanad/test/harness"
+	"elanad/test/vllmserver"
 )
 
 // TestTransformers meets a real model, which may stop by itself, on a server that refuses unknown fields, has no
 // tokenizer route and no metrics, and ends its streams without [DONE].
 func TestTransformers(t *testing.T) {
-	server := startPython(t, exec.Command("transformers", "serve", smolLM+"@"+smolLMRevision,
+	model := vllmserver.Model + "@" + vllmserver.Revision
+	server := startPython(t, exec.Command("transformers", "serve", model,
 		"--device", "cpu", "--dtype", "float32", "--max-model-len", "512"))
 	const small = "--timeout 2m --prompt-tokens 100 --output-tokens 16 "
 
@@ -24,7 +26,7 @@ func TestTransformers(t *testing.T) {
 		for _, api := range []string{"openai-chat", "openai-completions", "openai-responses"} {
 			r := probe(t, small+"--api "+api+" --url "+server)[0]
 			lengthsFit := r.OutputTokens > 0 && r.OutputTokens <= 16 && near(float64(r.PromptTokens)/100, 0.05)
-			named := strings.HasPrefix(r.Model, smolLM)
+			named := strings.HasPrefix(r.Model, vllmserver.Model)
 			if r.Outcome != measure.OK || !lengthsFit || !named || r.Load != measure.UnknownLoad {
 				t.Errorf("%s: %+v", api, r)
 			}
