@@ -152,7 +152,11 @@ func TestEveryMetricThatIsNamedExistsAndIsDocumented(t *testing.T) {
 	naming := harness.Files(t, "README.md", "docs/*.md", "docs/*/*.md", "dashboards/*.json", "deploy/prometheus/*.yml")
 	for _, path := range naming {
 		for _, name := range regexp.MustCompile(`(probe:)?elana_[\w:]*\w`).FindAllString(harness.Read(t, path), -1) {
-			if !slices.Contains(exported, name) {
+			// A name that ends in _ is the start of a pattern, as for grep.
+			meant := func(metric string) bool {
+				return metric == name || strings.HasSuffix(name, "_") && strings.HasPrefix(metric, name)
+			}
+			if !slices.ContainsFunc(exported, meant) {
 				t.Errorf("%s names %s, which is neither exported nor recorded", path, name)
 			}
 		}
