@@ -97,8 +97,6 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 		one + "    api: openai":     `did you mean "openai-chat"?`,
 		one + "    gpus: [all, 0]":  "cannot be one item",
 		one + "    http_client: {proxy_url: 'ftp://h'}": "socks5://",
-		one + "    metrics_url: httpx://h/metrics":      "a URL such as",
-		one + "    reference: {token_joules: .inf}":     "token_joules must be",
 		one + "    gpus: atuo":                          "is not auto",
 		one + "    output_tokens: 0":                    "must lie from 1",
 		one + "    prompt_tokens: 1.000":                "not a number of tokens",

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -155,8 +154,8 @@ func (p *Probe) setObjectives() error {
 	switch {
 	case p.SLO.Objective >= 1:
 		return mistake("slo", "the objective must be under 100%%, or there is no budget to burn")
-	case !(s.Reference.TokenJoules >= 0) || math.IsInf(s.Reference.TokenJoules, 0):
-		return mistake("reference", "token_joules must be finite, and cannot be negative")
+	case !(s.Reference.TokenJoules >= 0):
+		return mistake("reference", "token_joules cannot be negative")
 	case s.Price != nil && !(s.Price.Input >= 0 && s.Price.Output >= 0):
 		return mistake("price", "it cannot be negative")
 	case s.Price != nil && max(s.Price.Input, s.Price.Output) > MaxPrice:

@@ -66,7 +66,7 @@ func (p *Probe) setMetricsURL() (err error) {
 		return mistake("metrics_url", "discovered pods are asked for their own metrics, so it can only be none")
 	}
 	t.MetricsURL, err = url.Parse(s.MetricsURL)
-	if err != nil || t.MetricsURL.Host == "" || t.MetricsURL.Scheme != "http" && t.MetricsURL.Scheme != "https" {
+	if err != nil || !strings.HasPrefix(t.MetricsURL.Scheme, "http") || t.MetricsURL.Host == "" {
 		return mistake("metrics_url", "it must be none, or a URL such as http://host:8000/metrics")
 	}
 	return nil

@@ -60,10 +60,12 @@ func (p *entryParser) options() (string, error) {
 		case slices.Contains(idleNames, f.name) && !(p.inBody && f.name == "metadata"):
 		case known, p.inBody && !slices.Contains(capNames, f.name):
 			value, err := option.value(f)
-			if err != nil {
+			switch {
+			case errors.Is(err, errNoNumber) && f.json != nil: // in a dataset, the name may mean something else
+				p.note(fmt.Sprintf("the field %.40q is not sent, since it holds no number", f.key))
+			case err != nil:
 				return "", err
-			}
-			if string(value) != "[]" {
+			case string(value) != "[]":
 				options = append(options, field{key: option.key, json: value})
 			}
 		default:
@@ -92,6 +94,8 @@ func asTextOrJSON(f *field) ([]byte, error) {
 	return quoted(f.text), nil
 }
 
+var errNoNumber = errors.New("write a number, such as 0.7")
+
 // asNumber also takes a number that is kept as text, or has a decimal comma. "1,000" could be either 1 or 1000.
 func asNumber(f *field) ([]byte, error) {
 	typed, err := f.str()
@@ -102,7 +106,7 @@ func asNumber(f *field) ([]byte, error) {
 	number := strings.Replace(typed, ",", ".", 1)
 	ambiguous := number != typed && groupedByPoints.MatchString(number)
 	if ambiguous || !jx.Valid([]byte(number)) || jx.DecodeStr(number).Next() != jx.Number {
-		return nil, fmt.Errorf("%.40q is %.40q: write a number, such as 0.7", f.key, typed)
+		return nil, fmt.Errorf("%.40q is %.40q: %w", f.key, typed, errNoNumber)
 	}
 	return []byte(number), nil
 }

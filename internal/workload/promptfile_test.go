@@ -59,6 +59,14 @@ var promptForms = map[string]string{
 	"utf16.txt":     "\xff\xfea\x00,\x00 \x00b\x00\n\x00c\x00",
 }
 
+func TestADatasetsOwnTemperatureIsNotSent(t *testing.T) {
+	file := openText(t, "p.jsonl", `{"prompt":"a","temperature":"warm"}`)
+	if got := next(asIs(file)); got.Options != "" {
+		t.Errorf("sent %s", got.Options)
+	}
+	harness.Contains(t, strings.Join(file.Notices(), " "), `"temperature" is not sent`)
+}
+
 func TestEveryFormOfFileGivesTheSamePrompts(t *testing.T) {
 	for name, text := range promptForms {
 		file := openText(t, name, text)
