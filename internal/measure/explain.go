@@ -38,8 +38,10 @@ var absenceTexts = map[Absence]string{
 	NotSettled:       "the GPU was not seen to settle at its idle power in the time that there was",
 }
 
-// Absences lists every reason.
-func Absences() []Absence { return slices.Sorted(maps.Keys(absenceTexts)) }
+// Absences lists the reasons that a request's own energy can have. NotSettled is of its tail alone.
+func Absences() []Absence {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(absenceTexts)), func(a Absence) bool { return a == NotSettled })
+}
 
 // Explain says why the figure is absent.
 func (a Absence) Explain() string { return absenceTexts[a] }
