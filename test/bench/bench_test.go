@@ -38,7 +38,7 @@ func timingError(results []result, replies []paced.Reply) (median, p99 float64) 
 	for i, r := range results {
 		errors = append(errors, 1e6*math.Abs(r.TTFT-replies[i].TTFT), 1e6*math.Abs(r.TTLT-replies[i].TTLT))
 	}
-	return quantile(errors, 0.5), quantile(errors, 0.99)
+	return paced.Quantile(errors, 0.5), paced.Quantile(errors, 0.99)
 }
 
 func TestTimingError(t *testing.T) {
@@ -90,7 +90,7 @@ func TestStreams(t *testing.T) {
 		perChunk := 1e6 * used.cpuSeconds / float64(s.Chunks.Load())
 		t.Logf("%d streams: %.1f us of CPU a chunk against %.1f (%.2f x); %.0f MB; median TTFT %.2f ms, truly %.2f %s",
 			streams, perChunk, basePerChunk, perChunk/basePerChunk, used.peakMB,
-			1e3*l.TTFT.P50, 1e3*quantile(ttft, 0.5), l.ClientLimit)
+			1e3*l.TTFT.P50, 1e3*paced.Quantile(ttft, 0.5), l.ClientLimit)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"testing"
 
@@ -46,13 +45,6 @@ type level struct {
 	TPOT            summary `json:"tpot_seconds"`
 	TTLT            summary `json:"ttlt_seconds"`
 	Requests        []result
-}
-
-func quantile(values []float64, q float64) float64 {
-	if len(values) == 0 {
-		return math.NaN()
-	}
-	return slices.Sorted(slices.Values(values))[int(math.Round(q*float64(len(values)-1)))]
 }
 
 func wantBetween(t *testing.T, what string, got, low, high float64) {
@@ -98,9 +90,9 @@ func checkTimes(t *testing.T, results []result, replies []paced.Reply) {
 		tpot = append(tpot, r.TPOT/replies[i].TPOT())
 		ttlt = append(ttlt, r.TTLT/replies[i].TTLT)
 	}
-	wantBetween(t, "TTFT over the server's", quantile(ttft, 0.5), 1-tolerance, 1+tolerance)
-	wantBetween(t, "TPOT over the server's", quantile(tpot, 0.5), 1-tolerance, 1+tolerance)
-	wantBetween(t, "TTLT over the server's", quantile(ttlt, 0.5), 1-tolerance, 1+tolerance)
+	wantBetween(t, "TTFT over the server's", paced.Quantile(ttft, 0.5), 1-tolerance, 1+tolerance)
+	wantBetween(t, "TPOT over the server's", paced.Quantile(tpot, 0.5), 1-tolerance, 1+tolerance)
+	wantBetween(t, "TTLT over the server's", paced.Quantile(ttlt, 0.5), 1-tolerance, 1+tolerance)
 }
 
 // parseLevel wants a run of one level, in which requests were sent and all succeeded.
@@ -123,8 +115,8 @@ func parseLevel(t *testing.T, text []byte) level {
 // A level that says that the client fell behind may be late, but never early.
 func (l level) checkMedian(t *testing.T, name string, got summary, recorded []float64) {
 	t.Helper()
-	low := quantile(recorded, 0.1) * (1 - tolerance)
-	high := quantile(recorded, 0.9) * (1 + tolerance)
+	low := paced.Quantile(recorded, 0.1) * (1 - tolerance)
+	high := paced.Quantile(recorded, 0.9) * (1 + tolerance)
 	if l.ClientLimit != "" {
 		high = math.Inf(1)
 	}
@@ -159,7 +151,7 @@ func checkBestMean(t *testing.T, page, histogram string, recorded []float64) {
 			best = min(best, h.Sum(page, histogram+"_sum", probe)/count)
 		}
 	}
-	low := quantile(recorded, 0) * (1 - tolerance)
-	high := quantile(recorded, 1) * (1 + tolerance)
+	low := paced.Quantile(recorded, 0) * (1 - tolerance)
+	high := paced.Quantile(recorded, 1) * (1 + tolerance)
 	wantBetween(t, "the mean of "+histogram, best, low, high)
 }

@@ -13,8 +13,7 @@ import (
 	h "elanad/test/harness"
 )
 
-// nginxConfig has two hops. The inner one passes each event on at once. The outer one keeps nginx's defaults, under
-// which the inner one's reply has no chunks, and so is held until a page of memory is full.
+// nginxConfig keeps nginx in the foreground, and its files in one folder. It takes the server blocks.
 const nginxConfig = `
 daemon off;
 master_process off;
@@ -27,6 +26,20 @@ http {
   fastcgi_temp_path fastcgi;
   uwsgi_temp_path uwsgi;
   scgi_temp_path scgi;
+  %s
+}`
+
+// runNginx returns once the URL answers.
+func runNginx(t *testing.T, dir, servers, url string) *h.Process {
+	config := h.Write(t, dir, "nginx.conf", fmt.Sprintf(nginxConfig, servers))
+	nginx := h.Start(t, exec.Command("nginx", "-p", dir, "-e", "stderr", "-c", config))
+	h.Eventually(t, "nginx", func() bool { return h.Get(url) != "" })
+	return nginx
+}
+
+// twoHops has an inner server that passes each event on at once. The outer one keeps nginx's defaults, under
+// which the inner one's reply has no chunks, and so is held until a page of memory is full.
+const twoHops = `
   server {
     listen %[2]s;
     location / { proxy_pass %[1]s; proxy_buffering off; }
@@ -34,16 +47,12 @@ http {
   server {
     listen %[3]s;
     location / { proxy_pass http://%[2]s; }
-  }
-}`
+  }`
 
 func startNginx(t *testing.T, server string) (streaming, buffering string) {
 	inner := h.FreeAddress(t)
 	outer := h.FreeAddress(t)
-	dir := t.TempDir()
-	config := h.Write(t, dir, "nginx.conf", fmt.Sprintf(nginxConfig, server, inner, outer))
-	h.Start(t, exec.Command("nginx", "-p", dir, "-e", "stderr", "-c", config))
-	h.Eventually(t, "nginx", func() bool { return h.Get("http://"+outer+"/health") != "" })
+	runNginx(t, t.TempDir(), fmt.Sprintf(twoHops, server, inner, outer), "http://"+outer+"/health")
 	return "http://" + inner, "http://" + outer
 }
 

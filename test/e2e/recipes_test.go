@@ -74,29 +74,11 @@ func TestRecipeOllama(t *testing.T) {
 	})
 }
 
-// nginxAround is the rest of a configuration, around the page's server block.
-const nginxAround = `
-daemon off;
-master_process off;
-pid nginx.pid;
-events {}
-http {
-  access_log off;
-  client_body_temp_path body;
-  proxy_temp_path proxy;
-  fastcgi_temp_path fastcgi;
-  uwsgi_temp_path uwsgi;
-  scgi_temp_path scgi;
-  include llm.conf;
-}`
-
 func TestRecipeNginx(t *testing.T) {
 	r := openRecipe(t, "nginx.md", shortProbes...)
 	r.serve(serverOnPage, startLlama(t))
 	r.saveFiles()
-	conf := h.Write(t, r.dir, "nginx.conf", nginxAround)
-	nginx := h.Start(t, exec.Command("nginx", "-p", r.dir, "-e", "stderr", "-c", conf))
-	h.Eventually(t, "nginx", func() bool { return h.Get("http://"+r.address("127.0.0.1:8080")+"/v1/models") != "" })
+	nginx := runNginx(t, r.dir, "include llm.conf;", "http://"+r.address("127.0.0.1:8080")+"/v1/models")
 
 	r.shows(r.next("elanad doctor").output(), "server  llama.cpp", "probe   TTFT", "by the server's own metrics")
 	d := r.startDaemon()

@@ -45,10 +45,10 @@ type figure struct {
 }
 
 var figures = []figure{
-	{name: "TTFT error, median (µs)", of: func(r *trial) float64 { return 1e6 * quantile(r.ttftErrors, 0.5) }},
-	{name: "TTFT error, p99 (µs)", of: func(r *trial) float64 { return 1e6 * quantile(r.ttftErrors, 0.99) }},
-	{name: "TPOT error, median (µs)", of: func(r *trial) float64 { return 1e6 * quantile(r.tpotErrors, 0.5) }},
-	{name: "TPOT error, p99 (µs)", of: func(r *trial) float64 { return 1e6 * quantile(r.tpotErrors, 0.99) }},
+	{name: "TTFT error, median (µs)", of: func(r *trial) float64 { return 1e6 * paced.Quantile(r.ttftErrors, 0.5) }},
+	{name: "TTFT error, p99 (µs)", of: func(r *trial) float64 { return 1e6 * paced.Quantile(r.ttftErrors, 0.99) }},
+	{name: "TPOT error, median (µs)", of: func(r *trial) float64 { return 1e6 * paced.Quantile(r.tpotErrors, 0.5) }},
+	{name: "TPOT error, p99 (µs)", of: func(r *trial) float64 { return 1e6 * paced.Quantile(r.tpotErrors, 0.99) }},
 	{name: "rate (tokens/s)", of: func(r *trial) float64 { return r.tokensPerSecond }, higherIsBetter: true},
 	{name: "CPU a chunk (µs)", of: func(r *trial) float64 {
 		return 1e6 * (r.closed.cpu - r.opened.cpu).Seconds() / float64(r.closed.chunks-r.opened.chunks)
@@ -190,7 +190,7 @@ func (f figure) cells(trials []*trial) []string {
 func (f figure) best(values []float64) float64 {
 	known := slices.DeleteFunc(slices.Clone(values), math.IsNaN)
 	if f.higherIsBetter {
-		return quantile(known, 1)
+		return paced.Quantile(known, 1)
 	}
-	return quantile(known, 0)
+	return paced.Quantile(known, 0)
 }

@@ -158,5 +158,5 @@ func (r results) medianTTLT() float64 {
 			times = append(times, request.ttft+request.tpot*float64(request.outputTokens-1))
 		}
 	}
-	return quantile(times, 0.5)
+	return paced.Quantile(times, 0.5)
 }

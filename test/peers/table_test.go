@@ -4,7 +4,6 @@ package peers
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"golang.org/x/text/language"
@@ -13,13 +12,6 @@ import (
 
 // absent is a figure that could not be had.
 var absent = math.NaN()
-
-func quantile(values []float64, q float64) float64 {
-	if len(values) == 0 {
-		return absent
-	}
-	return slices.Sorted(slices.Values(values))[int(math.Round(q*float64(len(values)-1)))]
-}
 
 // number has three digits or more, and commas.
 func number(value float64) string {
